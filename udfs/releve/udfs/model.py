@@ -1,0 +1,42 @@
+"""What every fitted model offers, whichever learner made it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Model(ABC):
+    """A fitted classifier, held as plain arrays.
+
+    Features come as a (rows, features) array in either memory order; NaN is a missing value. Scoring uses
+    the calling thread only and releases the GIL, so that callers can spread tiles or blocks over threads.
+    """
+
+    classes: NDArray
+    """The classes that it was trained on, in the order of its probability columns."""
+
+    @abstractmethod
+    def predict_proba(self, features: NDArray) -> NDArray[np.floating]:
+        """One row per input row and one column per class."""
+
+    def classify(self, features: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
+        """The class of each row, and the model's confidence in it from 0 to 1."""
+        probabilities = self.predict_proba(features)
+        return self.classes[probabilities.argmax(axis=1)], probabilities.max(axis=1).astype(np.float32)
+
+    @property
+    @abstractmethod
+    def used_features(self) -> NDArray[np.intp]:
+        """The columns that can change a prediction. The others may hold anything."""
+
+    @abstractmethod
+    def to_arrays(self) -> dict[str, NDArray]:
+        """The whole model as arrays of numbers, for storage without pickles."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
+        """The inverse of `to_arrays`. Raises ValueError if the arrays are not a sound model."""

@@ -1,0 +1,1 @@
+"""Simulated landscapes with a known true change, written as ordinary input files."""

@@ -1,0 +1,27 @@
+"""In-memory DuckDB connections that never reach the network."""
+
+from importlib.resources import files
+
+import duckdb
+from platformdirs import user_cache_path
+
+
+def open_duckdb(**config: str | int | bool) -> duckdb.DuckDBPyConnection:
+    extensions = user_cache_path("releve") / "duckdb_extensions"
+    offline = {
+        "autoinstall_known_extensions": False,
+        "extension_directory": str(extensions),
+        # A stray INSTALL then fails here, where it would otherwise download.
+        "custom_extension_repository": str(extensions / "none"),
+    }
+    connection = duckdb.connect(config={**offline, **config})
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+def load_spatial(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """Install the spatial extension from its wheel. Merely loading it would make Ibis download another."""
+    wheel = files("duckdb_extension_spatial") / f"extensions/v{duckdb.__version__}/spatial.duckdb_extension"
+    connection.install_extension(str(wheel))
+    connection.execute("load spatial; set global geometry_always_xy = true")
+    return connection

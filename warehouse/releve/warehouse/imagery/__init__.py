@@ -1,0 +1,1 @@
+"""From image files to scenes, and from scenes to arrays on a grid."""

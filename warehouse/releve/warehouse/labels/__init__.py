@@ -1,0 +1,1 @@
+"""From field data, as people save it, to one table of labelled shapes."""
