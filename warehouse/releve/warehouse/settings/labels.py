@@ -1,21 +1,99 @@
 """[[labels]], [legend], [area] and [zones.NAME]: what people drew and recorded."""
 
-from typing import Annotated
+import datetime
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from releve.warehouse.settings.base import ClassText, OneOrMany, Settings, Year
 
+SHAPEFILE_PARTS = ("shx", "dbf", "prj", "cpg")
 
-class VectorSettings(Settings):
-    """A file of shapes."""
+
+def _check_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f'"{name}" is not a text encoding. Use one such as "cp1252" or "utf-16".') from None
+    return name
+
+
+def _path_as_section(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
+
+
+PathOrSection = BeforeValidator(_path_as_section)
+"""Lets a section that holds only `path` be written as that path."""
+
+
+class FileSettings(Settings):
+    """A table or a file of shapes."""
 
     path: str
     """The file, absolute or relative to the study folder."""
     layer: str | None = None
-    """The layer or worksheet, where the file holds several."""
+    """The layer, worksheet or raster band, where the file holds several."""
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
+    """Encoding of a CSV file that is not UTF-8, or of a Shapefile without a .cpg, such as "cp1252"."""
+
+    def files(self) -> list[str]:
+        """Every file that these settings read. A Shapefile's parts are named whether or not they exist."""
+        stem, _, suffix = self.path.rpartition(".")
+        parts = SHAPEFILE_PARTS if suffix.lower() == "shp" else ()
+        return [self.path, *(f"{stem}.{part.upper() if suffix.isupper() else part}" for part in parts)]
+
+
+class VectorSettings(FileSettings):
+    """A file of shapes, or a table with coordinates."""
+
     crs: str | None = None
     """Coordinate system, such as "EPSG:32633", for a file that has none or a wrong one."""
+    x_column: str | None = None
+    """A table's column of longitudes or eastings. Usual names are found without it."""
+    y_column: str | None = None
+    """A table's column of latitudes or northings."""
+    wkt_column: str | None = None
+    """A table's column of shapes as well-known text, such as POINT (15 46)."""
+
+    @model_validator(mode="after")
+    def _check_coordinates(self) -> Self:
+        if (self.x_column is None) != (self.y_column is None) or (self.x_column and self.wkt_column):
+            raise ValueError("give both x_column and y_column, or else wkt_column.")
+        return self
+
+
+class JoinSettings(FileSettings):
+    """A second table, whose columns are added to the labels."""
+
+    on: str
+    """The column that identifies a label in both files."""
+    table_on: str | None = None
+    """That column's name in the second table, where it differs."""
+
+
+class SiteSettings(Settings):
+    """Natura 2000 tables, from which each site's boundary gets the code of its dominant habitat."""
+
+    habitats: Annotated[FileSettings, PathOrSection]
+    """The HABITATS table."""
+    site_table: Annotated[FileSettings, PathOrSection] | None = None
+    """The NATURA2000SITES table, for official areas and site types. Without it the boundaries give both."""
+    code_column: str = "SITECODE"
+    """The boundaries' column of site codes."""
+    types: Annotated[list[str], OneOrMany] = ["B", "C"]
+    """Site types to keep: A is a bird site, B a habitat site and C both. An empty list keeps all."""
+    region: Annotated[VectorSettings, PathOrSection] | None = None
+    """Polygons, such as climatic zones, in which a site must lie."""
+    min_area_ha: float = Field(50, ge=0)
+    """The smallest site to keep."""
+    min_cover_pct: float = Field(75, ge=0, le=100)
+    """The share of a site that its dominant habitat must cover."""
+    only_legend: bool = False
+    """Keep only sites whose dominant habitat is in the legend. It replaces exclude_codes."""
+    exclude_codes: Annotated[list[ClassText], OneOrMany] = ["11", "12", "3"]
+    """Beginnings of habitat codes to leave out. The default is sea, shore and fresh water."""
+    min_sites: int = Field(5, ge=1)
+    """The fewest sites that a habitat code needs, counted before the legend merges codes."""
 
 
 class LabelSettings(VectorSettings):
@@ -23,12 +101,55 @@ class LabelSettings(VectorSettings):
 
     class_column: str | None = None
     """The column that holds the class. A label raster needs none."""
+    class_name: ClassText | None = None
+    """The class of every label, for a file without a class column."""
+    ignore: Annotated[list[ClassText], OneOrMany] = []
+    """Labels that mean "unlabelled", such as 0 or "unknown"."""
     group_column: str | None = None
     """The column (plot, transect, site) whose labels stay together on one side of every split."""
+    date_column: str | None = None
+    """The column with each label's date, or the start of the period in which it holds."""
+    end_date_column: str | None = None
+    """The column with the end of that period."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February, for a file whose dates do not show it."""
+    year_column: str | None = None
+    """The column with each label's year."""
     year: Year | None = None
     """The year in which labels without a date train."""
+    where: str | None = None
+    """Keep only the labels that meet this SQL condition, such as "gps_error < 5 and cover >= 75"."""
+    dates: tuple[datetime.date, datetime.date] | None = None
+    """Keep only the labels dated from the first day to the last, such as [2018-04-01, 2018-09-30]."""
     test_only: bool = False
     """Use these labels only to test, never to train."""
+    test_where: str | None = None
+    """Use the labels that meet this SQL condition only to test, such as "observer = 'Ana'"."""
+    max_points: int = Field(5_000, ge=1)
+    """The most cells to sample from a label raster."""
+    join: JoinSettings | None = None
+    """A second table that holds the class or other columns."""
+    sites: SiteSettings | None = None
+    """Take classes from Natura 2000 tables. `path` then holds the sites' boundaries."""
+
+    @model_validator(mode="after")
+    def _check_choices(self) -> Self:
+        given = [key for key in ("class_column", "class_name", "sites") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"{given[0]} and {given[1]} both give the class. Remove one.")
+        if self.end_date_column and not self.date_column:
+            raise ValueError("end_date_column needs date_column, for the start of the period.")
+        if self.dates and not (self.date_column or self.year_column):
+            raise ValueError("dates needs date_column or year_column, to say when each label was made.")
+        if self.dates and self.dates[0] > self.dates[1]:
+            raise ValueError(f"dates runs backwards, from {self.dates[0]} to {self.dates[1]}. Swap the two.")
+        if self.test_only and self.test_where:
+            raise ValueError("test_only covers the whole file, and test_where a part of it. Remove one.")
+        return self
+
+    def files(self) -> list[str]:
+        sites = (self.sites.habitats, self.sites.site_table, self.sites.region) if self.sites else ()
+        return super().files() + [file for part in (self.join, *sites) if part for file in part.files()]
 
 
 class ClassSettings(Settings):

@@ -13,6 +13,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.limits import MAX_LABELS
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv", ".tab", ".txt"}
@@ -74,14 +75,28 @@ def choose_layer(names: Sequence[str], wanted: str | None, file: str, kind: str)
     )
 
 
+def refuse_too_many_rows(count: int, file: str) -> None:
+    if count > MAX_LABELS:
+        raise StudyError(f"{file}: {count:,} rows are more than the limit of {MAX_LABELS:,}. Use a sample.")
+
+
 def _sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+    can_merge = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            filled = [name for name in workbook.sheet_names if workbook.get_sheet_by_name(name).height]
-            chosen = choose_layer(filled, sheet, path.name, "worksheet")
-            rows = workbook.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
+            sheets = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=can_merge)
+                for name in workbook.sheet_names
+            }
     except (CalamineError, OSError) as error:
         raise StudyError(f"{path.name} cannot be read as a workbook ({error}). Save it again.") from error
+    filled = [name for name, cells in sheets.items() if cells.height]
+    chosen = sheets[choose_layer(filled, sheet, path.name, "worksheet")]
+    rows = chosen.to_python(skip_empty_area=False)
+    # A plot's name, merged down over its rows, is stored only in the first.
+    for (top, left), (bottom, _) in chosen.merged_cell_ranges if can_merge else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     return ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
 
 
@@ -99,6 +114,7 @@ def _text_rows(path: Path, encoding: str | None) -> Iterator[Row]:
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding in "
             'study.toml, such as encoding = "cp1252" or "utf-16".'
         ) from error
+    refuse_too_many_rows(text.count("\n") - 1, path.name)
     csv.field_size_limit(2**31 - 1)  # One polygon as WKT can run to megabytes.
     reader = csv.reader(io.StringIO(text), delimiter=_separator(text), skipinitialspace=True, strict=True)
     line = 1

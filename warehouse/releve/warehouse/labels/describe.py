@@ -1,0 +1,85 @@
+"""The settings for a label file, worked out from its columns."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from releve.warehouse.errors import StudyError
+from releve.warehouse.labels.classes import label_keys
+from releve.warehouse.labels.periods import YEAR
+from releve.warehouse.labels.raster import is_raster
+from releve.warehouse.labels.shapes import existing_path, read_shapes
+from releve.warehouse.labels.source import SECTION, column_examples
+from releve.warehouse.settings.labels import LabelSettings
+from releve.warehouse.tabular import find_column, is_missing, match_column
+
+CLASSES = (
+    *("class_name", "label", "category", "type", "land_cover", "land_use", "species", "taxon", "taxon_id"),
+    *("habitat", "habitat_type", "vegetation", "vegetation_type", "veg_type", "community", "crop"),
+)
+DATES = ("date", "survey_date", "observation_date", "event_date", "sampling_date", "datetime")
+PERIODS = (("from", "to"), ("date_from", "date_to"), ("start_date", "end_date"), ("valid_from", "valid_to"))
+YEARS = ("year", "survey_year")
+# Coarsest first: plots of one site resemble each other, so whole sites are held out where there are enough.
+GROUPS = ("site", "site_id", "site_code", "transect", "transect_id", "tr_id", "plot", "plot_id", "plot_code")
+MIN_GROUPS = 5
+
+
+def describe_labels(path: str, root: Path, class_column: str | None, crs: str | None = None) -> LabelSettings:
+    """Settings that name every column in use. A file without columns is one class, named after it."""
+    found: dict[str, str] = {"path": path} | ({"crs": crs} if crs else {})
+    bare = LabelSettings.model_validate(found)
+    if is_raster(path):
+        existing_path(bare, root)
+        return bare
+    shapes = read_shapes(bare, root, SECTION)
+    coordinates = shapes.attrs.get("coordinate_columns", {})
+    found |= coordinates
+    table = pd.DataFrame(shapes.drop(columns=["geometry", *coordinates.values()], errors="ignore"))
+    if table.columns.empty and class_column is None:
+        return LabelSettings.model_validate(found | {"class_name": Path(path).stem})
+    class_column = (
+        find_column(table.columns, class_column, path) if class_column else _class_column(table, path)
+    )
+    classes = table.pop(class_column)
+    table = table[[name for name in table.columns if not is_missing(table[name]).all()]]
+    found |= {"class_column": class_column} | _time_columns(table) | _group_column(table, classes)
+    return LabelSettings.model_validate(found)
+
+
+def _class_column(table: pd.DataFrame, path: str) -> str:
+    if column := match_column(table.columns, "class"):
+        return column
+    candidates = {column for name in CLASSES if (column := match_column(table.columns, name))}
+    if len(candidates) != 1:
+        raise StudyError(
+            f"Which column of {path} holds the class? Name it with --label-column.{column_examples(table)}"
+        )
+    return candidates.pop()
+
+
+def _time_columns(table: pd.DataFrame) -> dict[str, str]:
+    def holds(column: str, pattern: str) -> bool:
+        return bool(table[column][~is_missing(table[column])].str.fullmatch(pattern).mean() > 0.5)
+
+    for names in PERIODS:
+        start, end = (match_column(table.columns, name) for name in names)
+        # On a transect, "from" and "to" are as often distances.
+        if start and end and not holds(start, r"\d{1,4}(?:[.,]\d+)?"):
+            return {"date_column": start, "end_date_column": end}
+    if column := match_column(table.columns, *DATES, *YEARS):
+        is_year = holds(column, YEAR) or match_column([column], *YEARS)
+        return {"year_column" if is_year else "date_column": column}
+    return {}
+
+
+def _group_column(table: pd.DataFrame, classes: pd.Series) -> dict[str, str]:
+    """A column that really groups labels, and leaves most of them a second group of their class."""
+    class_keys = label_keys(classes)
+    for name in GROUPS:
+        if column := match_column(table.columns, name):
+            groups = label_keys(table[column]).mask(is_missing(table[column]))
+            can_validate = (groups.groupby(class_keys).transform("nunique") > 1).mean() > 0.5
+            if MIN_GROUPS <= groups.nunique() < groups.count() and can_validate:
+                return {"group_column": column}
+    return {}
