@@ -1,10 +1,19 @@
 """[sensors.NAME]: a named source of images."""
 
-from typing import Annotated, Literal
+from datetime import date
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from releve.warehouse.settings.base import Name, OneOrMany, Settings, Year
+
+
+def _date_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, date | int) else value
+
+
+DateText = Annotated[str, BeforeValidator(_date_as_text)]
+"""Lets a date or a year be written with or without quotes."""
 
 
 class GridSettings(Settings):
@@ -33,15 +42,66 @@ class QualityRule(Settings):
     """Values above this match, as for a cloud probability."""
 
 
+class StacSettings(Settings):
+    """Scenes from a STAC catalog, in place of `files`."""
+
+    url: str
+    """Address of a STAC API, or address or path of a static catalog, collection or item."""
+    collections: Annotated[list[str], OneOrMany] = []
+    """Take only items of these collections."""
+    dates: tuple[date, date] | None = None
+    """First and last day."""
+    bbox: tuple[float, float, float, float] | None = None
+    """West, south, east and north, in degrees. By default, the bounds of the study area."""
+    query: dict[str, dict[Literal["eq", "neq", "lt", "lte", "gt", "gte", "in"], Any]] = {}
+    """Conditions on item properties, such as `{ "eo:cloud_cover" = { lt = 40 } }`."""
+    assets: Annotated[list[str], OneOrMany] = []
+    """Keys of the assets to read. By default, the product's bands, or else every raster of data."""
+    refresh_hours: float = Field(12, ge=0)
+    """How long the answer of a server is reused before it is asked again."""
+
+
 class SensorSettings(Settings):
     """A named source of images."""
 
     files: Annotated[list[str], OneOrMany] = []
     """Files, folders or glob patterns, absolute or relative to the study folder."""
+    exclude: Annotated[list[str], OneOrMany] = []
+    """Files, folders or glob patterns to leave out of `files`."""
+    stac: StacSettings | None = None
+    """A STAC catalog to take scenes from."""
+    product: Annotated[list[str], OneOrMany] | None = None
+    """The product or products that the files belong to. By default they are recognised; `[]` turns that off."""
+    bands: list[str] | dict[str, str | int] | None = None
+    """A list names the bands of a file in order, with "" for one to skip; a shorter list picks bands by name.
+    A table such as `{ red = "b3", nir = 4 }` picks and renames them."""
+    wavelengths: list[PositiveFloat] | str | None = None
+    """Band centres in nanometres, in band order: a list, or a table with a `wavelength` column."""
+    dates: list[DateText] | DateText = "auto"
+    """Where dates come from: "auto", "names", "descriptions", "tags", "none" (use `year`), one date for all
+    files, a list of the dates in each stack, or the path of a table of dates by band or by file."""
+    date_format: str | None = None
+    """How a date is spelled in names or descriptions, with any text around it, such as "flown_%d%m%y"."""
+    stack_order: Literal["by_date", "by_band"] = "by_date"
+    """Whether a stack holds all bands of one date, or all dates of one band, before the next."""
     year: Year | None = None
     """The year of images that carry no date."""
     year_starts: int = Field(1, ge=1, le=12)
     """The month in which this sensor's year starts. A year is named after the calendar year of that month."""
+    crs: str | None = None
+    """Coordinate system of files that state none."""
+    nodata: Annotated[list[float], OneOrMany] = []
+    """Stored values that mean no observation in any measured band, beside those that files declare."""
+    fill: float | None = None
+    """A cell is no observation where all measured bands of a file hold this value, as in a black border."""
+    scale: float | dict[str, float] | None = None
+    """The physical value is stored * scale + offset. One number, or a table by band. Overrides metadata."""
+    offset: float | dict[str, float] | None = None
+    """Added after scaling. One number, or a table by band. Overrides metadata."""
+    calibration: Literal["reflectance", "radiance", "none"] = "reflectance"
+    """What raw numbers become in products that bring calibration factors, such as WorldView-2."""
+    quality: Annotated[list[QualityRule], OneOrMany] | None = None
+    """Rules that mark observations as not clear. They replace the product's; `[]` marks nothing."""
     grid: GridSettings | None = None
     """The grid. By default, that of the finest band on the first date."""
     resampling: Literal["auto", "nearest", "bilinear", "cubic", "average"] = "auto"
