@@ -17,18 +17,13 @@ import shapely.affinity
 from numpy.typing import NDArray
 
 from releve.warehouse.demo.noise import Keys, Places, keys_of
+from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window
 
 SIMULATED = {"SIMULATED": "Made by releve demo. It describes no real place."}
 TILE = 128
-GEOTIFF = {
-    "driver": "GTiff",
-    "tiled": True,
-    "blockxsize": TILE,
-    "blockysize": TILE,
-    "compress": "deflate",
-    "zlevel": 1,
-}
+DEFLATE: Mapping[str, object] = {"compress": "deflate", "zlevel": 1}
+ZSTD: Mapping[str, object] = {"compress": "zstd", "zstd_level": 1}  # several times quicker on noisy bands
 
 
 @dataclass(frozen=True)
@@ -67,11 +62,16 @@ class Canvas:
 
     def numbered(self, shapes: Sequence[shapely.Geometry], window: Window) -> NDArray[np.int32]:
         """Which of the placed shapes holds each cell's centre, counted from 1, or 0 for none."""
-        near = np.flatnonzero(shapely.intersects(shapes, self.grid.box(window)))
+        near = np.flatnonzero(shapely.intersects(shapes, self.grid.box(window))).tolist()
         numbers = [(shapes[index], index + 1) for index in near]
         return rasterio.features.rasterize(
             numbers, window.shape, transform=self.grid.transform(window), dtype="int32"
         )
+
+
+def require_size(size: int, least: int) -> None:
+    if size < least:
+        raise StudyError(f"Size {size} leaves no room for every simulated class. Use {least} or more.")
 
 
 def cell_keys(window: Window) -> Keys:
@@ -85,9 +85,9 @@ def _rows_and_cols(window: Window) -> tuple[NDArray, NDArray]:
 class Rasters(ExitStack):
     """GeoTIFFs in a folder, each made by its first block and closed with the others."""
 
-    def __init__(self, folder: Path, canvas: Canvas) -> None:
+    def __init__(self, folder: Path, canvas: Canvas, compression: Mapping[str, object] = DEFLATE) -> None:
         super().__init__()
-        self._folder, self._canvas = folder, canvas
+        self._folder, self._canvas, self._compression = folder, canvas, compression
         self._crs = rasterio.CRS.from_user_input(canvas.grid.crs)
         self._open: dict[str, Any] = {}
         # By default GDAL holds written tiles until they fill a twentieth of the machine's memory.
@@ -110,6 +110,7 @@ class Rasters(ExitStack):
             raster = rasterio.open(
                 path,
                 "w",
+                driver="GTiff",
                 width=size,
                 height=size,
                 count=len(bands),
@@ -118,7 +119,10 @@ class Rasters(ExitStack):
                 transform=self._canvas.grid.transform(self._canvas.window),
                 nodata=nodata,
                 interleave="band",
-                **GEOTIFF,
+                tiled=True,
+                blockxsize=TILE,
+                blockysize=TILE,
+                **self._compression,
             )
             self._open[name] = self.enter_context(raster)
             raster.descriptions = tuple(bands)
@@ -161,7 +165,13 @@ def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def write_shapes(
-    path: Path, shapes: Sequence[shapely.Geometry], crs: str, columns: Mapping[str, Sequence]
+    path: Path,
+    shapes: Sequence[shapely.Geometry],
+    crs: str,
+    columns: Mapping[str, Sequence],
+    to_crs: str | None = None,
 ) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    geopandas.GeoDataFrame(columns, geometry=list(shapes), crs=crs).to_file(path, metadata=SIMULATED)
+    geopandas.GeoDataFrame(columns, geometry=list(shapes), crs=crs).to_crs(to_crs or crs).to_file(
+        path, metadata=SIMULATED
+    )

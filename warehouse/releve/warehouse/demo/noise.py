@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]  # single precision, for speed
 Keys = NDArray[np.uint32]
 
 
@@ -79,7 +79,7 @@ class Noise:
 
 def _scramble(values: Keys) -> Keys:
     """The 32-bit finaliser of MurmurHash3."""
-    mixed = values ^ (values >> 16)
+    mixed: NDArray = values ^ (values >> 16)
     mixed *= 0x85EBCA6B
     mixed ^= mixed >> 13
     mixed *= 0xC2B2AE35

@@ -42,7 +42,7 @@ def traits_of(covers: Sequence[Cover], kinds: NDArray) -> Field:
 
 
 def variation(
-    noise: Noise, places: Places, stands: Keys, between: float, within: float, grain_m: float
+    noise: Noise, places: Places, stands: Keys, between: Field, within: Field, grain_m: float
 ) -> Field:
     """What to add to traits so that stands differ and are patchy inside, both in units of `SPREAD`."""
     return np.stack(

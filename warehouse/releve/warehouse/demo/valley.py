@@ -10,14 +10,13 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from releve.warehouse.demo.files import Canvas, Rasters, Truth, cell_keys, write_shapes
+from releve.warehouse.demo.files import Canvas, Rasters, Truth, cell_keys, require_size, write_shapes
 from releve.warehouse.demo.noise import Field, Noise
 from releve.warehouse.demo.shapes import outline
 from releve.warehouse.demo.sky import Sky
 from releve.warehouse.demo.spectra import Cover, blurred, reflectance
 from releve.warehouse.demo.survey import Survey
 from releve.warehouse.demo.valley_land import LEGEND, YEARS, land_at, terrain_at
-from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Window
 
 __all__ = ["LEGEND", "YEARS", "write_valley"]
@@ -37,11 +36,8 @@ CUT_BY_SWATH = (2021, 2)  # the year, and which of its dates
 
 
 def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOCK) -> None:
-    """Write the valley's files. `size` counts 10 m pixels a side; `block`, a multiple of 12, changes no value."""
-    if size < MIN_SIZE:
-        raise StudyError(
-            f"A simulated valley of size {size} has no room for its classes. Use {MIN_SIZE} or more."
-        )
+    """`size` counts 10 m pixels a side. `block`, a multiple of 12, changes no value."""
+    require_size(size, MIN_SIZE)
     noise = Noise(seed) / "valley"
     fine = Canvas.around(CRS, *CENTRE, FINE_M, size)
     coarse_grid = replace(fine.grid, cell_width=COARSE_M, cell_height=COARSE_M)
@@ -73,7 +69,7 @@ def _ground(noise: Noise, canvas: Canvas, window: Window, year: int) -> tuple[ND
     places = canvas.places(window.padded(1))
     terrain = terrain_at(noise, places)
     codes, traits = land_at(noise, places, terrain, year)
-    southward, eastward = np.gradient(terrain.elevation_m, FINE_M)
+    southward, eastward = np.array(np.gradient(terrain.elevation_m, FINE_M))
     height_m = terrain.elevation_m[1:-1, 1:-1]
 
     traits = blurred(traits, spill=0.14)

@@ -42,8 +42,8 @@ CODES = np.array([list(LEGEND).index(name) + 1 for name, _ in KINDS], np.uint8)
 
 VALLEY_SPACING_M = 3600
 STAND_SPACING_M = 170
-# A lake, a hill and a felled stand lie near the centre, so that the smallest valley has every class.
-LAKE_XY, HILL_XY, FELLED_XY = (-230, -170), (300, 260), (85, 85)
+# A lake, a hill and a clear-cut lie near the centre, so that the smallest valley has every class.
+LAKE_XY, HILL_XY, FELLED_XY = (-230, -170), (270, 230), (-20, 320)
 
 
 class Terrain(NamedTuple):
@@ -74,7 +74,7 @@ def terrain_at(noise: Noise, places: Places) -> Terrain:
     floor_m = 380 + 130 * afar * (noise / "floor").smooth(places, 800)
     gullies = np.sqrt((noise / "gullies").smooth(places, 520, 3, 0.4) ** 2 + 0.03)
     upland = ramp(abs(across) - floor_m, -250, 1400) * (0.62 + 0.3 * gullies)
-    hill = ramp(places.distance_to(*HILL_XY) + 20 * ripple, 560, -40)
+    hill = ramp(places.distance_to(*HILL_XY) + 20 * ripple, 500, 90)
     upland += hill * (0.95 - upland)
     elevation_m = 420 + 210 * upland + ramp(shore_m, 0, 300) * (5 + ripple * (0.4 + 1.5 * upland))
     return Terrain(upland, shore_m, elevation_m)
@@ -91,20 +91,30 @@ def land_at(noise: Noise, places: Places, terrain: Terrain, year: int) -> Land:
     is_wetland = (terrain.shore_m < 65 + 40 * patches) & (terrain.upland < 0.1)
     is_top = terrain.upland + 0.05 * patches > 0.72
 
+    east, north = places.moved(-FELLED_XY[0], -FELLED_XY[1])
+    is_felled = np.maximum(abs(east + 0.3 * north), abs(north - 0.3 * east)) < 85 + 6 * patches
+    # The central hill is too small to leave its share of shrubs to chance.
+    summit = ramp(places.distance_to(*HILL_XY), 330, 200)
+    exposure = patches + summit * ((places.x - HILL_XY[0]) / 90 - 0.75 * patches - 0.2).astype(np.float32)
+
     layers = []
     for each in YEARS:
         farmed = _farm_kinds(noise, parcels, each)
         wooded = _forest_kinds(noise, stands.centres, stands.keys, stand_upland, each)[of_place]
-        tops = np.where(_shrub_cover(patches, each) > 0.5, SHRUB, HEATH)
+        tops = np.where(_shrub_cover(exposure, each) > 0.5, SHRUB, HEATH)
         layers.append(
-            np.select([is_water, is_wetland, is_top, is_farm], [WATER, WETLAND, tops, farmed], wooded)
+            np.select(
+                [is_water, is_wetland, is_top, is_felled, is_farm],
+                [WATER, WETLAND, tops, CLEAR_CUT, farmed],
+                wooded,
+            )
         )
     kinds = layers[YEARS.index(year)]
 
     traits = traits_of(COVERS, kinds)
     is_heathland = is_top & (kinds != WATER)
     heath, shrub = traits_of(COVERS, np.array([[HEATH], [SHRUB]])).swapaxes(0, 1)
-    traits[:, is_heathland] = heath + (shrub - heath) * _shrub_cover(patches, year)[is_heathland]
+    traits[:, is_heathland] = heath + (shrub - heath) * _shrub_cover(exposure, year)[is_heathland]
     is_wild = is_wetland | is_top
     units = np.where(is_farm & ~is_wild, parcels, stands.keys[of_place])
     # Nobody manages wetland and heath stand by stand, so they vary gradually, and open water hardly at all.
@@ -133,10 +143,9 @@ def _forest_kinds(noise: Noise, centres: Places, stands: Keys, upland: Field, ye
     planting = (noise / "planting").smooth(centres, 400) + (noise / "species").bell(stands)
     trees = np.where(planting + 3 * upland > 1, CONIFER, BROADLEAF)
     is_felled = (noise / "felling").uniform(stands) < 0.05 + 0.035 * (year - YEARS[0])
-    is_felled |= centres.distance_to(*FELLED_XY) < STAND_SPACING_M / 2
     return np.select([is_felled, (noise / "thicket").uniform(stands) < 0.05], [CLEAR_CUT, SHRUB], trees)
 
 
-def _shrub_cover(patches: Field, year: int) -> Field:
-    """Shrubs spread outwards from the lower, sheltered parts of the heath."""
-    return ramp(0.17 * (year - YEARS[0]) - patches, 0.35, 1.05)
+def _shrub_cover(exposure: Field, year: int) -> Field:
+    """Shrubs spread outwards from the sheltered parts of the heath."""
+    return ramp(0.17 * (year - YEARS[0]) - exposure, 0.35, 1.05)
