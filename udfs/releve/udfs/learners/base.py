@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.model import Model
@@ -31,11 +32,27 @@ class TrainingSet:
     balance_classes: bool = False
     """Weigh each class by the inverse of its frequency."""
 
+    def weights(self) -> NDArray[np.float64]:
+        """A weight per row. Their mean is 1."""
+        if not self.balance_classes:
+            return np.ones(len(self.classes))
+        _, codes, counts = np.unique(self.classes, return_inverse=True, return_counts=True)
+        return (counts.mean() / counts)[codes]
+
 
 class Learner(ABC):
     """Fits models. Importing a learner imports no library: that waits until it fits or loads a model."""
 
     parameters: ClassVar[Mapping[str, Parameter]]
+    sharing_a_fit: ClassVar[tuple[str, ...]] = ()
+    """Settings that differ only in these parameters cost `predict_grid` one fit between them."""
+
+    def with_defaults(self, parameters: Parameters) -> dict[str, float]:
+        """The given parameters, and the defaults of the others unless they depend on the data."""
+        defaults = {
+            name: known.default for name, known in self.parameters.items() if known.default is not None
+        }
+        return {**defaults, **parameters}
 
     @abstractmethod
     def fit(self, training: TrainingSet, parameters: Parameters, seed: int, threads: int) -> Model:

@@ -24,6 +24,7 @@ class ForestLearner(Learner):
             "The features tried at each split (R's mtry). By default the square root of their number.",
         ),
     }
+    sharing_a_fit = ("trees", "min_node_size")
 
     def fit(self, training: TrainingSet, parameters: Parameters, seed: int, threads: int) -> Model:
         from releve.udfs.trees.forest import Forest
