@@ -1,9 +1,9 @@
 """A one-against-one support vector machine, scored as matrix products."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 from releve.udfs.model import Model
 from releve.udfs.platt import coupled_probabilities
 
-# A block of kernel values, rows by support vectors, stays in a core's own cache.
-BLOCK_ROWS = 768
-BLOCK_VECTORS = 256
-# Rounding of a float32 margin, relative to the size of its terms. Ten times the largest that was measured.
+if TYPE_CHECKING:
+    from releve.udfs.rbf import PackedVectors
+
+# Rows are scored in blocks that hold about this many margins.
+BLOCK_MARGINS = 2**18
+MOST_BLOCK_ROWS = 2048
+# Rounding of a float32 margin, relative to the size of its terms. Over ten times the largest that was measured.
 ROUNDING = 4e-6
 # Past this squared length, float32 loses the distance between a row and a vector near it.
 LONGEST_FLOAT32_ROW = 1e4
-# Kernel values stop here, since processors are slow on the subnormal numbers a little further down.
-LOWEST_EXPONENT = -60.0
-# Gives about the lowest log loss on held-out rows, from 2 to 18 classes.
-MARGIN_SLOPE = 2.5
+# Gives about the lowest log loss on held-out simulated rows, from 2 to 18 classes.
+MARGIN_SLOPE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +67,22 @@ class SupportVectorMachine(Model):
         centre = vectors.mean(axis=0)
         scale = np.full(len(centre), 1.0 if is_linear else np.sqrt(estimator._gamma))
         weights, intercepts = pairwise_terms(estimator)
-        counts = estimator.n_support_.astype(np.int64)
-        if is_linear:
-            intercepts += _pair_margins(_sum_by_class(weights * ((vectors - centre) @ centre), counts))
-        return cls(
+        model = cls(
             classes=estimator.classes_,
             centre=centre,
             scale=scale,
             vectors=(vectors - centre) * scale,
-            vector_counts=counts,
+            vector_counts=estimator.n_support_.astype(np.int64),
             weights=weights,
             intercepts=intercepts,
             platt=np.array([getattr(estimator, "_probA", ()), getattr(estimator, "_probB", ())]),
             is_linear=is_linear,
             breaks_ties=estimator.break_ties and estimator.decision_function_shape == "ovr",
         )
+        if is_linear:
+            # Unlike a distance, a dot product changes when the origin moves.
+            return replace(model, intercepts=intercepts + _pair_margins(model._planes @ centre))
+        return model
 
     def predict_proba(self, features: NDArray) -> NDArray[np.floating]:
         return self._score(features)[1]
@@ -132,8 +134,9 @@ class SupportVectorMachine(Model):
         probabilities = np.ones((len(features), len(self.classes)), float if self.platt.size else np.float32)
         if len(self.classes) == 1:
             return winners, probabilities
-        for start in range(0, len(features), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
+        block_rows = min(max(BLOCK_MARGINS // self.intercepts.size, 64), MOST_BLOCK_ROWS)
+        for start in range(0, len(features), block_rows):
+            block = slice(start, start + block_rows)
             # Rows too long for float32 overflow in it, and are then scored again.
             with np.errstate(over="ignore", invalid="ignore"):
                 rows = standardise(features[block], self.centre, self.scale)
@@ -142,72 +145,68 @@ class SupportVectorMachine(Model):
 
     def _score_block(self, rows: NDArray) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
         if self.platt.size:
-            margins = self._margins(rows, np.float64)[0]
+            margins = self._exact_margins(rows)
             return self._vote(margins), coupled_probabilities(margins, self.platt)
 
-        margins, term_sizes = self._margins(rows, np.float64 if self.is_linear else np.float32)
+        margins, rounding = self._quick_margins(rows)
         worst = margins.min(axis=1)
         winners = worst.argmax(axis=0)
-        lengths = (rows**2).sum(axis=1)
-        rounding = np.where(lengths < LONGEST_FLOAT32_ROW, ROUNDING * (1 + lengths) * term_sizes, np.inf)
         # A class that clearly wins all its pairs needs no count of votes.
         contested = np.flatnonzero(~(worst.max(axis=0) > rounding))
         close = margins[:, :, contested]
         winners[contested] = self._vote(close)
         is_sure = (np.abs(close) > rounding[contested]).all(axis=(0, 1)) & (not self.breaks_ties)
         if (doubtful := contested[~is_sure]).size:
-            exact = self._margins(rows[doubtful], np.float64)[0]
+            exact = self._exact_margins(rows[doubtful])
             winners[doubtful], worst[:, doubtful] = self._vote(exact), exact.min(axis=1)
         return winners, _softmax_led_by(winners, MARGIN_SLOPE * worst).T
 
-    def _margins(self, rows: NDArray, precision: type) -> tuple[NDArray, NDArray]:
-        """(classes, classes, rows), infinite for a class against itself; and the size of each row's terms."""
-        n_classes, n_rows = len(self.classes), len(rows)
-        # BLAS rounds a ragged edge differently, which would make a row's confidence depend on its place.
-        columns: NDArray = np.zeros((rows.shape[1] + 2, n_rows + -n_rows % 48), precision)
-        columns[:, :n_rows] = np.vstack([rows.T, (rows**2).sum(axis=1), np.ones(n_rows)])
-        sums: NDArray = np.zeros((n_classes, n_classes, columns.shape[1]), precision)
-        kernel: NDArray = np.empty((BLOCK_VECTORS, columns.shape[1]), precision)
-        may_underflow = not (np.sqrt(columns[-2].max()) + self._longest_vector) ** 2 < -LOWEST_EXPONENT
-        for owner, vectors, weights in self._blocks[precision]:
-            values = np.matmul(vectors, columns, out=kernel[: len(vectors)])
-            if not self.is_linear:
-                if may_underflow:
-                    np.maximum(values, LOWEST_EXPONENT, out=values)
-                np.exp(values, out=values)
-            sums[owner] += weights @ values
-        margins = _pair_margins(sums)
-        margins += (self.intercepts + np.diag(np.full(n_classes, np.inf))).astype(precision)[:, :, None]
-        return margins[:, :, :n_rows], np.abs(sums.diagonal()[:n_rows]).max(axis=1)
-
-    @cached_property
-    def _longest_vector(self) -> float:
-        return np.linalg.norm(self.vectors, axis=1).max(initial=0)
-
-    @cached_property
-    def _blocks(self) -> dict[type, list[tuple[int, NDArray, NDArray]]]:
-        """For each precision, runs of one class's vectors: that class, the vectors and their weights."""
-        lengths = (self.vectors**2).sum(axis=1)
+    def _quick_margins(self, rows: NDArray) -> tuple[NDArray, NDArray]:
+        """The margins, and for each row how far rounding to float32 may have moved them."""
         if self.is_linear:
-            vectors = np.pad(self.vectors, ((0, 0), (0, 2)))
-        else:
-            # Times (z, |z|², 1), this gives -|z - v|² in one product.
-            vectors = np.column_stack([2 * self.vectors, -np.ones_like(lengths), -lengths])
-        # A class has no margin over itself, so that row is free to add up the size of the terms.
-        sizes = np.abs(self.weights).max(axis=0) * (1 + lengths)
-        owners = np.repeat(np.arange(len(self.classes)), self.vector_counts)
-        weights = np.where(owners == np.arange(len(self.classes))[:, None], sizes, self.weights)
-        runs = [
-            (owner, slice(start, min(start + BLOCK_VECTORS, end)))
-            for owner, end in enumerate(self.vector_counts.cumsum())
-            for start in range(end - self.vector_counts[owner], end, BLOCK_VECTORS)
-        ]
-        return {
-            precision: [
-                (c, vectors[run].astype(precision), weights[:, run].astype(precision)) for c, run in runs
-            ]
-            for precision in (np.float32, np.float64)
-        }
+            return self._exact_margins(rows), np.zeros(len(rows))
+        from releve.udfs.rbf import kernel_sums
+
+        sums = kernel_sums(self._packed, rows)
+        lengths = np.einsum("rf,rf->r", rows, rows)
+        rounding = ROUNDING * (1 + lengths) * sums.diagonal().max(axis=1)
+        return self._margins(sums), np.where(lengths < LONGEST_FLOAT32_ROW, rounding, np.inf)
+
+    def _exact_margins(self, rows: NDArray) -> NDArray[np.float64]:
+        if self.is_linear:
+            return self._margins(self._planes @ rows.T)
+        sums = []
+        for vectors, weights in self._by_class:
+            distances = (vectors**2).sum(axis=1)[:, None] - 2 * vectors @ rows.T + (rows**2).sum(axis=1)
+            sums.append(weights @ np.exp(-distances))
+        return self._margins(np.array(sums))
+
+    def _margins(self, sums: NDArray) -> NDArray:
+        """(classes, classes, rows), and infinite for a class against itself."""
+        margins = _pair_margins(sums)
+        margins += self.intercepts.astype(sums.dtype)[:, :, None]
+        margins[np.diag_indices(len(margins))] = np.inf
+        return margins
+
+    @cached_property
+    def _by_class(self) -> list[tuple[NDArray, NDArray]]:
+        ends = self.vector_counts.cumsum()[:-1]
+        return list(zip(np.split(self.vectors, ends), np.split(self.weights, ends, axis=1), strict=True))
+
+    @cached_property
+    def _planes(self) -> NDArray[np.float64]:
+        return np.array([weights @ vectors for vectors, weights in self._by_class])
+
+    @cached_property
+    def _packed(self) -> "PackedVectors":
+        from releve.udfs.rbf import pack
+
+        with_sizes = []
+        for owner, (vectors, weights) in enumerate(self._by_class):
+            # A class has no margin over itself, so that sum is free to add up the size of the terms.
+            with_sizes.append(weights.copy())
+            with_sizes[owner][owner] = weights.max(axis=0) * (1 + (vectors**2).sum(axis=1))
+        return pack([vectors for vectors, _ in self._by_class], with_sizes)
 
     def _vote(self, margins: NDArray) -> NDArray[np.intp]:
         is_later = np.tri(len(margins), k=-1, dtype=bool)[:, :, None]
@@ -245,10 +244,6 @@ def _dense(array: Any) -> NDArray:
 def _pair_margins(sums: NDArray) -> NDArray:
     """What speaks for each class against another, less what speaks for the other."""
     return sums - sums.swapaxes(0, 1)
-
-
-def _sum_by_class(terms: NDArray, counts: NDArray) -> NDArray:
-    return np.array([part.sum(axis=1) for part in np.split(terms, counts.cumsum()[:-1], axis=1)])
 
 
 def _softmax_led_by(winners: NDArray, scores: NDArray) -> NDArray:

@@ -15,14 +15,13 @@ LEAST_WEIGHT = 0.001
 # Boosting stops at a tree that gets less than this weight wrong, or before one that gets this share wrong.
 LEAST_ERROR = 0.1
 MOST_ERROR_SHARE = 0.49
-# Later trees are held to this many leaves for each leaf of the first.
-MOST_GROWTH = 1.0
 
 
 class _Progress(NamedTuple):
     trees: tuple[Tree, ...]
     """Their values are the class shares of each node."""
     most_leaves: int
+    """Later trees are held to the size of the first."""
     weights: NDArray
     """Per row, as the last tree saw them."""
     is_wrong: NDArray
@@ -98,7 +97,7 @@ class Booster:
         votes = progress.votes.copy()
         votes[rows, predicted] += shares[leaves].max(axis=1).repeat(sizes)
         tree = Tree(nodes.feature, nodes.threshold, nodes.left, nodes.left + 1, nodes.missing_left, shares)
-        most_leaves = progress.most_leaves if progress.trees else int(np.ceil(MOST_GROWTH * len(leaves)))
+        most_leaves = progress.most_leaves if progress.trees else len(leaves)
         has_stopped = is_useless or error < LEAST_ERROR
         return _Progress((*progress.trees, tree), most_leaves, weights, is_wrong, votes, has_stopped)
 
