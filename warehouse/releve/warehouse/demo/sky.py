@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +12,18 @@ from releve.warehouse.demo.noise import Field, Keys, Noise, Places, ramp
 CLOUD_REFLECTANCE = 0.55
 
 
-class View(NamedTuple):
+@dataclass(frozen=True)
+class View:
     """An image, with what a cloud detector says of it. The detector misses a few clouds."""
 
     bands: Field
     is_cloud: NDArray[np.bool_]
     is_cloud_edge: NDArray[np.bool_]
     is_shadow: NDArray[np.bool_]
+
+    @property
+    def is_flagged(self) -> NDArray[np.bool_]:
+        return self.is_cloud | self.is_cloud_edge | self.is_shadow
 
 
 @dataclass(frozen=True)

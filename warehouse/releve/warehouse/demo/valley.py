@@ -98,7 +98,7 @@ def _scenes(
         view = sky.view(reflectance(traits, day, wavelengths), wavelengths, places, cells)
         bands = dict(zip(BANDS_NM, np.maximum(view.bands * 10_000, 1), strict=True))
         date = datetime.date(year, 1, 1) + datetime.timedelta(day - 1)
-        yield date, bands | {"cloud": view.is_cloud | view.is_cloud_edge | view.is_shadow}
+        yield date, bands | {"cloud": view.is_flagged}
 
 
 def _write_fine(
