@@ -78,6 +78,16 @@ def test_workbook_cells_become_text_and_sheets_are_chosen(tmp_path):
     assert read_table(tmp_path / "plots.xlsx", "sheet").to_dict("index") == expected
 
 
+def test_a_cell_merged_downwards_fills_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Survey"], [], ["plot", "class"], ["A", "oak"], [None, "ash"], [None, "elm"]):
+        book.active.append(row)
+    for cells in ("A1:B2", "A4:A5"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "plots.xlsx")
+    assert read_table(tmp_path / "plots.xlsx")["plot"].tolist() == ["A", "A", ""]
+
+
 def test_columns_match_in_any_case_and_a_wrong_one_gets_a_suggestion():
     columns = ["Plot ID", "Lat (°N)", "species"]
     assert [find_column(columns, name, "f") for name in ("plot_id", "lat", "SPECIES")] == columns

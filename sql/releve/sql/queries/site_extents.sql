@@ -22,25 +22,21 @@ official as (
 inner_points as (
     select
         site_code,
-        st_transform(st_pointonsurface(outline), 'EPSG:3035', $region_crs, true) as inner_point
+        st_transform(st_pointonsurface(outline), 'EPSG:3035', getvariable('region_crs'), true) as inner_point
     from outlines
-),
-
-region as (
-    select st_geomfromwkb(unnest($region::blob [])) as polygon
 ),
 
 in_region as (
     select distinct inner_points.site_code
     from inner_points
-    inner join region on st_intersects(inner_points.inner_point, region.polygon)
+    inner join region on st_intersects(inner_points.inner_point, st_geomfromwkb(region.shape::blob))
 )
 
 select
     outlines.site_code,
     coalesce(official.site_type, outlines.site_type, 'unknown') as site_type,
     coalesce(official.area_ha, st_area(outlines.outline) / 10000) as area_ha,
-    $region is null or in_region.site_code is not null as is_in_region
+    not exists (select 1 from region) or in_region.site_code is not null as is_in_region
 from outlines
 left join official on outlines.site_code = official.site_code
 left join in_region on outlines.site_code = in_region.site_code

@@ -19,7 +19,7 @@ def tidy(label: str) -> str:
 
 def label_key(label: str) -> str:
     """What all spellings of a label have in common."""
-    return unicodedata.normalize("NFKC", tidy(label)).casefold()
+    return unicodedata.normalize("NFKC", tidy(label)).casefold().removesuffix(".")
 
 
 def label_keys(labels: pd.Series) -> pd.Series:

@@ -1,5 +1,7 @@
 """A user's SQL condition on the columns of a label file."""
 
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -18,10 +20,20 @@ POSITION = "releve_position"
 def meets(table: pd.DataFrame, condition: str, key: str, file: str, day_first: bool | None) -> pd.Series:
     """Whether each row meets the condition of setting `key`. A row with a missing value does not.
 
-    Columns of numbers or dates compare as such, and text whatever its case.
+    Columns of numbers or dates compare as such, and text whatever its case. A column
+    "GPS error" also answers to gps_error.
     """
-    named = [name for name in table.columns if name.casefold().replace('"', '""') in condition.casefold()]
-    typed = pd.DataFrame({name: _typed(table[name], file, day_first) for name in named}, index=table.index)
+    aliases = {re.sub(r"\W+", "_", name).strip("_").lower(): name for name in table.columns}
+    aliases |= {name.lower(): name for name in table.columns}
+    text = condition.lower().replace('""', '"')
+    named = {
+        alias: table[name]
+        for alias, name in aliases.items()
+        if alias and re.search(rf"(?<!\w){re.escape(alias)}(?!\w)", text)
+    }
+    typed = pd.DataFrame(
+        {alias: _typed(texts, file, day_first) for alias, texts in named.items()}, table.index
+    )
     typed[POSITION] = np.arange(len(table))
     context = f'{key} = "{condition}" cannot be applied to {file}'
     with open_duckdb(enable_external_access=False, python_enable_replacements=False) as connection:
@@ -36,7 +48,8 @@ def meets(table: pd.DataFrame, condition: str, key: str, file: str, day_first: b
             answers = result.df().iloc[:, 0]
         except duckdb.Error as error:
             cause = str(error).splitlines()[0]
-            raise StudyError(f"{context}.\n{cause}\n{_advice(cause, table, typed)}") from error
+            texts = [column for alias, column in named.items() if typed[alias].dtype == "str"]
+            raise StudyError(f"{context}.\n{cause}\n{_advice(cause, texts, list(table.columns))}") from error
     if len(answers) != len(table):
         raise StudyError(f"{context}: it must give one answer for each label.")
     return pd.Series(answers.fillna(False).to_numpy(bool), index=table.index)
@@ -61,15 +74,15 @@ def _typed(texts: pd.Series, file: str, day_first: bool | None) -> pd.Series:
     return texts.mask(texts == "")
 
 
-def _advice(cause: str, table: pd.DataFrame, typed: pd.DataFrame) -> str:
+def _advice(cause: str, text_columns: list[pd.Series], columns: list[str]) -> str:
     if "VARCHAR" in cause or "convert string" in cause:
-        for name in typed.columns[typed.dtypes == "str"]:
+        for texts in text_columns:
             try:
-                parse_numbers(table[name], "the file")
+                parse_numbers(texts, "the file")
             except StudyError as error:
-                return f'"{name}" is compared as text, with values in single quotes, because in {error}'
+                return f'"{texts.name}" is compared as text, with values in single quotes, because in {error}'
     unknown = cause.split('"')[1] if "Referenced column" in cause else ""
     return (
         f"Write one condition, with text in 'single quotes' and column names in \"double quotes\"."
-        f"{did_you_mean(unknown, table.columns)} The columns are {listing(table.columns, 40)}."
+        f"{did_you_mean(unknown, columns)} The columns are {listing(columns, 40)}."
     )

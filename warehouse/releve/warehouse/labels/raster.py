@@ -20,7 +20,7 @@ from releve.warehouse.tabular import choose_layer, refuse_too_many_rows
 
 RASTER_SUFFIXES = frozenset({".tif", ".tiff", ".vrt", ".img", ".jp2", ".asc", ".png", ".bil", ".bsq"})
 CELLS_PER_STRIP = 4_000_000
-BLOCK_CACHE_BYTES = 256 * 2**20
+BLOCK_CACHE_BYTES = 64 * 2**20
 FLOOR_PER_CLASS = 100
 
 

@@ -82,8 +82,8 @@ def _read_layer(path: Path, settings: FileSettings, with_shapes: bool) -> pd.Dat
     layer = choose_layer(spatial or list(layers[:, 0]), settings.layer, settings.path, "layer")
     refuse_too_many_rows(pyogrio.read_info(path, layer=layer)["features"], settings.path)
     with warnings.catch_warnings():
-        # Heights and measures are dropped, and open rings closed, as intended.
-        warnings.filterwarnings("ignore", "Measured|Non closed ring")
+        # Heights and measures are dropped, open rings closed and mixed columns left as text, as intended.
+        warnings.filterwarnings("ignore", "Measured|Non closed ring|Could not parse column")
         return pyogrio.read_dataframe(
             path, layer=layer, encoding=settings.encoding, on_invalid="fix", datetime_as_string=True
         )

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from releve.sql import query
 from releve.warehouse.engine import load_spatial, open_duckdb
@@ -27,7 +27,7 @@ def judge_sites(
     root: Path,
     file: str,
 ) -> pd.DataFrame:
-    """Each boundary's dominant habitat as `class`, and the `step` and `reason` if its site does not qualify."""
+    """Each boundary's dominant habitat as `class`, with a `step` and `reason` if its site fails a rule."""
     boundaries = pd.DataFrame(
         {
             "source_row": shapes.index,
@@ -54,23 +54,32 @@ def judge_sites(
         )
     if settings.only_legend and not names:
         raise StudyError(f"only_legend is set under {SECTION}, but study.toml has no [legend]. Add one.")
-    region, region_crs = _read_region(settings, root)
+    region = _read_region(settings, root)
+    tables = {
+        "boundaries": boundaries,
+        "habitats": habitats,
+        "site_table": site_table,
+        "region": pd.DataFrame({"shape": region.to_wkb()}),
+        "rules": _rules(settings, names),
+    }
     with load_spatial(open_duckdb()) as connection:
-        for name, table in {"boundaries": boundaries, "habitats": habitats, "site_table": site_table}.items():
+        for name, table in tables.items():
             connection.register(name, table)
-        connection.execute(
-            f"create table sites as {query('site_extents')}", {"region": region, "region_crs": region_crs}
-        )
+        connection.execute("set variable region_crs = ?", [region.crs.to_wkt()])
+        connection.execute(f"create table sites as {query('site_extents')}")
         connection.execute(f"create table dominant_habitats as {query('site_cover')}")
-        rules = settings.model_dump(include={"min_area_ha", "min_cover_pct", "min_sites"}) | {
-            "types": [site_type.strip().upper() for site_type in settings.types],
-            "only_codes": [key.upper() for key in names] if settings.only_legend else None,
-            "exclude_codes": []
-            if settings.only_legend
-            else [code.upper() for code in settings.exclude_codes],
-        }
-        verdicts = connection.execute(query("site_verdicts"), rules).df()
+        verdicts = connection.execute(query("site_verdicts")).df().rename(columns={"habitat_code": "class"})
     return verdicts.set_index("source_row").astype("str").fillna({"class": ""})
+
+
+def _rules(settings: SiteSettings, names: Mapping[str, str]) -> pa.Table:
+    numbers = settings.model_dump(include={"min_area_ha", "min_cover_pct", "min_sites", "only_legend"})
+    codes = {"types": settings.types, "exclude_codes": settings.exclude_codes, "legend_codes": list(names)}
+    lists = {
+        name: pa.array([[text.strip().upper() for text in texts]], pa.list_(pa.string()))
+        for name, texts in codes.items()
+    }
+    return pa.table({name: [value] for name, value in numbers.items()} | lists)
 
 
 def _optional(table: pd.DataFrame, *names: str) -> pd.Series:
@@ -117,10 +126,10 @@ def _read_site_table(settings: FileSettings | None, root: Path) -> pd.DataFrame:
     )
 
 
-def _read_region(settings: SiteSettings, root: Path) -> tuple[list[bytes] | None, str]:
+def _read_region(settings: SiteSettings, root: Path) -> gpd.GeoSeries:
     if settings.region is None:
-        return None, EQUAL_AREA_CRS
+        return gpd.GeoSeries([], crs=EQUAL_AREA_CRS)
     region = read_shapes(settings.region, root, f"region in {SECTION}").geometry.dropna()
-    if not np.all(region.geom_type.str.endswith("Polygon")):
+    if not region.geom_type.str.endswith("Polygon").all():
         raise StudyError(f"{settings.region.path} holds points or lines. A region must be polygons.")
-    return list(region.to_wkb()), region.crs.to_wkt()
+    return region

@@ -80,7 +80,7 @@ class SiteSettings(Settings):
     """The NATURA2000SITES table, for official areas and site types. Without it the boundaries give both."""
     code_column: str = "SITECODE"
     """The boundaries' column of site codes."""
-    types: Annotated[list[str], OneOrMany] = ["B", "C"]
+    types: Annotated[list[str], OneOrMany] = Field(["B", "C"])
     """Site types to keep: A is a bird site, B a habitat site and C both. An empty list keeps all."""
     region: Annotated[VectorSettings, PathOrSection] | None = None
     """Polygons, such as climatic zones, in which a site must lie."""
@@ -90,7 +90,7 @@ class SiteSettings(Settings):
     """The share of a site that its dominant habitat must cover."""
     only_legend: bool = False
     """Keep only sites whose dominant habitat is in the legend. It replaces exclude_codes."""
-    exclude_codes: Annotated[list[ClassText], OneOrMany] = ["11", "12", "3"]
+    exclude_codes: Annotated[list[ClassText], OneOrMany] = Field(["11", "12", "3"])
     """Beginnings of habitat codes to leave out. The default is sea, shore and fresh water."""
     min_sites: int = Field(5, ge=1)
     """The fewest sites that a habitat code needs, counted before the legend merges codes."""
@@ -103,7 +103,7 @@ class LabelSettings(VectorSettings):
     """The column that holds the class. A label raster needs none."""
     class_name: ClassText | None = None
     """The class of every label, for a file without a class column."""
-    ignore: Annotated[list[ClassText], OneOrMany] = []
+    ignore: Annotated[list[ClassText], OneOrMany] = Field([])
     """Labels that mean "unlabelled", such as 0 or "unknown"."""
     group_column: str | None = None
     """The column (plot, transect, site) whose labels stay together on one side of every split."""
@@ -155,7 +155,7 @@ class LabelSettings(VectorSettings):
 class ClassSettings(Settings):
     """One class of the legend."""
 
-    codes: Annotated[list[ClassText], OneOrMany] = []
+    codes: Annotated[list[ClassText], OneOrMany] = Field([])
     """Labels that mean this class, besides its own name. Several codes merge into one class."""
     colour: str | None = Field(None, pattern=r"^#[0-9a-fA-F]{6}$")
     """Colour in maps, such as "#1b7837"."""
