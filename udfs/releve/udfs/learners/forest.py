@@ -56,11 +56,9 @@ class ForestLearner(Learner):
 
     def _settings(self, parameters: Parameters, training: TrainingSet) -> tuple[int, int, int]:
         n_features = training.features.shape[1]
-        chosen: dict[str, Any] = {name: known.default for name, known in self.parameters.items()} | {
-            **parameters
-        }
+        chosen = self.with_defaults(parameters)
         # Selection can leave fewer features than the study asked to try.
-        split_features = min(chosen["split_features"] or np.sqrt(n_features), n_features)
+        split_features = min(chosen.get("split_features", np.sqrt(n_features)), n_features)
         return int(chosen["trees"]), int(chosen["min_node_size"]), int(split_features)
 
 

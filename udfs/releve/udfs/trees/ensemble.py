@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.model import Model
+from releve.udfs.trees.bitsets import ROWS
 from releve.udfs.trees.packed import PackedTrees, Tree
-from releve.udfs.trees.walk import Walker
+from releve.udfs.trees.scorer import Scorer
 
 __all__ = ["Tree", "TreeEnsemble"]
+
+# Rows are scored a chunk at a time, so that their copies and scores stay small.
+_CHUNK_ROWS = 8192
+_CHUNK_CELLS = 2**20
 
 
 class TreeEnsemble(Model):
@@ -40,30 +45,35 @@ class TreeEnsemble(Model):
 
     def predict_proba(self, features: NDArray) -> NDArray[np.floating]:
         probabilities = np.empty((len(features), len(self.classes)))
-        for rows, scores in self._scores(features):
-            probabilities[rows] = self._probabilities(scores)
+        for rows, chunk in self._chunks(features):
+            probabilities[rows] = chunk
         return probabilities
 
-    def _probabilities(self, scores: NDArray) -> NDArray:
-        scores[~scores.any(axis=1)] = 1
-        return scores / scores.sum(axis=1, keepdims=True)
+    def classify(self, features: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
+        winners, confidence = np.empty(len(features), np.intp), np.empty(len(features), np.float32)
+        for rows, chunk in self._chunks(features):
+            winners[rows] = chunk.argmax(axis=1)
+            confidence[rows] = chunk[np.arange(len(chunk)), winners[rows]]
+        return self.classes[winners], confidence
+
+    def _chunks(self, features: NDArray) -> Iterator[tuple[slice, NDArray]]:
+        """Runs of rows, and their probabilities."""
+        self.trees.check_width(features)
+        n_blocks = _CHUNK_CELLS // (self.trees.n_features + self.trees.n_scores) // ROWS
+        n_rows = min(max(n_blocks, 1) * ROWS, _CHUNK_ROWS)
+        for start in range(0, len(features), n_rows):
+            rows = slice(start, start + n_rows)
+            yield rows, self._probabilities(self._scorer.scores(self._comparable(features[rows])))
 
     def _comparable(self, features: NDArray) -> NDArray:
         """A copy of the features as the thresholds are to see them."""
-        return np.array(features, np.result_type(features.dtype, np.float32))
+        return np.array(features, np.float32 if np.can_cast(features.dtype, np.float32) else np.float64)
+
+    def _probabilities(self, scores: NDArray) -> NDArray:
+        """Where no leaf speaks for any class, all are equally likely."""
+        totals = scores.sum(axis=1, keepdims=True)
+        return np.divide(scores, totals, out=np.full_like(scores, 1 / scores.shape[1]), where=totals != 0)
 
     @cached_property
-    def _walker(self) -> Walker:
-        return Walker(self.trees)
-
-    def _scores(self, features: NDArray) -> Iterator[tuple[slice, NDArray]]:
-        if features.ndim != 2 or features.shape[1] != self.trees.n_features:
-            raise ValueError(
-                f"The model takes rows of {self.trees.n_features} features, not {features.shape}."
-            )
-        for start in range(0, len(features), 4096):
-            rows = slice(start, start + 4096)
-            chunk = self._comparable(features[rows])
-            scores = np.zeros((len(chunk), self.trees.n_scores))
-            self._walker.add_scores(chunk, scores)
-            yield rows, scores
+    def _scorer(self) -> Scorer:
+        return Scorer(self.trees)

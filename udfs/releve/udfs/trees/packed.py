@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 
 class Tree(NamedTuple):
-    """One tree, as arrays with an entry per node. Node 0 is the root; nodes that it does not reach are ignored."""
+    """Arrays with an entry per node. Node 0 is the root; nodes out of its reach are ignored."""
 
     feature: NDArray
     """The column that a node tests, or -1 at a leaf."""
@@ -75,7 +75,10 @@ class PackedTrees:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
-        n_features, n_scores = stored_vector(arrays, "shape", np.int64).tolist()
+        shape = stored_vector(arrays, "shape", np.int64)
+        if len(shape) != 2:
+            raise ValueError("The trees are damaged: the numbers of features and classes are not given.")
+        n_features, n_scores = shape.tolist()
         return cls(
             n_features,
             n_scores,
@@ -114,6 +117,11 @@ class PackedTrees:
         return self.feature >= 0
 
     @cached_property
+    def split_number(self) -> NDArray[np.int32]:
+        """Per node: the number of splits before it."""
+        return np.cumsum(self.is_split, dtype=np.int32) - self.is_split
+
+    @cached_property
     def used_features(self) -> NDArray[np.intp]:
         return np.unique(self.feature[self.is_split]).astype(np.intp)
 
@@ -141,15 +149,11 @@ class PackedTrees:
         return np.cumulative_sum(self.leaf_size, dtype=np.uint32, include_initial=True)
 
     @cached_property
-    def waiting(self) -> NDArray[np.integer]:
-        """Per node: how many right branches are still to come when a preorder traversal reaches it."""
-        return _narrowest((self._balance - np.minimum.accumulate(self._balance))[:-1])
-
-    @cached_property
     def children(self) -> NDArray[np.int32]:
         """(splits, 2): the left and right node of each split."""
-        # A right child is the next node that has as many branches waiting as its parent had.
-        order = np.argsort(self.waiting, kind="stable")
+        # A right child is the next node that has as many right branches still to come as its parent had.
+        to_come = self._balance - np.minimum.accumulate(self._balance)
+        order = np.argsort(_narrowest(to_come[:-1]), kind="stable")
         next_alike = np.zeros(len(order), np.int32)
         next_alike[order[:-1]] = order[1:]
         splits = np.flatnonzero(self.is_split).astype(np.int32)
