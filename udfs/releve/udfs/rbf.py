@@ -31,17 +31,20 @@ class PackedVectors(NamedTuple):
     class_starts: NDArray[np.int64]
 
 
-def pack(vectors: list[NDArray], weights: list[NDArray]) -> PackedVectors:
-    """From each class's (vectors, features) and (sums, vectors)."""
-    padded = np.vstack([np.pad(part, ((0, -len(part) % TILE_HEIGHT), (0, 0))) for part in vectors])
-    lengths = (padded**2).sum(axis=1)
-    exponents = np.column_stack([2 * padded, -np.ones_like(lengths), -lengths]) / np.log(2)
-    tiles = [np.pad(part, [(0, -size % TILE_HEIGHT) for size in part.shape]) for part in weights]
-    return PackedVectors(
-        np.ascontiguousarray(exponents, np.float32),
-        np.ascontiguousarray(np.hstack(tiles), np.float32),
-        np.cumsum([0, *(part.shape[1] for part in tiles)]),
+def pack(vectors: NDArray, weights: NDArray, counts: NDArray) -> PackedVectors:
+    """From (vectors, features) in order of class, (sums, vectors), and each class's number of vectors."""
+    padding = -counts % TILE_HEIGHT
+    places = np.arange(len(vectors)) + np.repeat(padding.cumsum() - padding, counts)
+    starts = np.cumulative_sum(counts + padding, dtype=np.int64, include_initial=True)
+    packed = PackedVectors(
+        np.zeros((starts[-1], vectors.shape[1] + 2), np.float32),
+        np.zeros((len(weights) + -len(weights) % TILE_HEIGHT, starts[-1]), np.float32),
+        starts,
     )
+    lengths = (vectors**2).sum(axis=1)
+    packed.vectors[places] = np.column_stack([2 * vectors, -np.ones_like(lengths), -lengths]) / np.log(2)
+    packed.weights[: len(weights), places] = weights
+    return packed
 
 
 def kernel_sums(packed: PackedVectors, rows: NDArray) -> NDArray[np.float32]:
@@ -118,8 +121,7 @@ def _exp2(exponent: np.float32) -> np.float32:
     return power * np.int32(rounded.view(np.int32) << 23).view(np.float32)
 
 
-@intrinsic
-def _add_tile(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at: Any, depth: Any) -> Any:
+def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at: Any, depth: Any) -> Any:
     """Adds a (TILE_HEIGHT, depth) part of `a` times a (depth, LANES) part of `b` to a tile of `out`.
 
     Each `_at` is a part's top left corner. numba alone would not keep the tile in registers.
@@ -155,3 +157,6 @@ def _add_tile(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at: An
             builder.store(builder.fadd(builder.load(target, align=4), builder.load(total)), target, align=4)
 
     return signature, generate
+
+
+_add_tile: Any = intrinsic(_tile_product)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Rows are scored in blocks that hold about this many margins.
 BLOCK_MARGINS = 2**18
 MOST_BLOCK_ROWS = 2048
-# Rounding of a float32 margin, relative to the size of its terms. Over ten times the largest that was measured.
+# Rounding of a float32 margin, relative to the size of its terms: over ten times the most measured.
 ROUNDING = 4e-6
 # Past this squared length, float32 loses the distance between a row and a vector near it.
 LONGEST_FLOAT32_ROW = 1e4
@@ -175,10 +175,7 @@ class SupportVectorMachine(Model):
     def _exact_margins(self, rows: NDArray) -> NDArray[np.float64]:
         if self.is_linear:
             return self._margins(self._planes @ rows.T)
-        sums = []
-        for vectors, weights in self._by_class:
-            distances = (vectors**2).sum(axis=1)[:, None] - 2 * vectors @ rows.T + (rows**2).sum(axis=1)
-            sums.append(weights @ np.exp(-distances))
+        sums = [weights @ radial_kernel(vectors, rows) for vectors, weights in self._by_class]
         return self._margins(np.array(sums))
 
     def _margins(self, sums: NDArray) -> NDArray:
@@ -201,12 +198,11 @@ class SupportVectorMachine(Model):
     def _packed(self) -> "PackedVectors":
         from releve.udfs.rbf import pack
 
-        with_sizes = []
-        for owner, (vectors, weights) in enumerate(self._by_class):
-            # A class has no margin over itself, so that sum is free to add up the size of the terms.
-            with_sizes.append(weights.copy())
-            with_sizes[owner][owner] = weights.max(axis=0) * (1 + (vectors**2).sum(axis=1))
-        return pack([vectors for vectors, _ in self._by_class], with_sizes)
+        owners = np.repeat(np.arange(len(self.classes)), self.vector_counts)
+        # A class has no margin over itself, so that sum is free to add up the size of the terms.
+        sizes = self.weights.max(axis=0) * (1 + (self.vectors**2).sum(axis=1))
+        weights = np.where(owners == np.arange(len(self.classes))[:, None], sizes, self.weights)
+        return pack(self.vectors, weights, self.vector_counts)
 
     def _vote(self, margins: NDArray) -> NDArray[np.intp]:
         is_later = np.tri(len(margins), k=-1, dtype=bool)[:, :, None]
@@ -222,6 +218,14 @@ def standardise(features: NDArray, centre: NDArray, scale: NDArray) -> NDArray[n
     rows = np.subtract(features, centre, order="C")
     rows[~np.isfinite(rows)] = 0
     return rows * scale
+
+
+def radial_kernel(first: NDArray, second: NDArray) -> NDArray[np.float64]:
+    """exp(-|a - b|²) for each row a of the first and b of the second, with no other array of that size."""
+    kernel = 2 * first @ second.T
+    kernel -= (first**2).sum(axis=1)[:, None]
+    kernel -= (second**2).sum(axis=1)
+    return np.exp(kernel, out=kernel)
 
 
 def pairwise_terms(estimator: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -101,7 +101,7 @@ def _best_cut(
     min_cases: float,
     sides: NDArray,
 ) -> tuple[float, float, float, float]:
-    """One feature's best cut: its gain, its gain ratio, its threshold and the share of known weight left of it.
+    """One feature's best cut: its gain, gain ratio and threshold, and its left side's share of the weight.
 
     Information is in nats times weight. Rows that lack the feature add no gain, and count as a third branch.
     """
@@ -153,7 +153,7 @@ def _best_cut(
 
 @njit(error_model="numpy")
 def _best_feature(cuts: NDArray) -> int:
-    """The best gain ratio, among features of at least average gain: a lopsided cut has a high ratio cheaply."""
+    """The best ratio among features of at least average gain: a lopsided cut gets a high ratio cheaply."""
     total_gain, n_gaining = 0.0, 0
     for gain in cuts[:, 0]:
         if gain > TOLERANCE:

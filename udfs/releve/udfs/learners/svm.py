@@ -1,19 +1,19 @@
 """A support vector machine with a radial kernel on standardised features, fitted by LIBSVM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any, ClassVar
+from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
 from releve.udfs.model import Model
-from releve.udfs.svm import SupportVectorMachine, pairwise_terms, standardise
+from releve.udfs.svm import SupportVectorMachine, pairwise_terms, radial_kernel, standardise
 
-# The distances and one kernel take 16 bytes for each pair of rows: 400 MB at this many rows.
-MOST_ROWS_FOR_A_SHARED_KERNEL = 5_000
+# For all the threads of a search together. It is enough for about 7,000 rows in the two largest classes.
+PATH_BYTES = 400_000_000
 
 
 class SvmLearner(Learner):
@@ -27,6 +27,7 @@ class SvmLearner(Learner):
             "How fast the kernel falls with distance. By default 1 / the number of features.",
         ),
     }
+    sharing_a_fit = ("c",)
 
     def fit(self, training: TrainingSet, parameters: Parameters, seed: int, threads: int) -> Model:
         return _Problem(training).fit(*self._setting(parameters, training))
@@ -37,27 +38,22 @@ class SvmLearner(Learner):
     def predict_grid(
         self, training: TrainingSet, features: NDArray, grid: Sequence[Parameters], seed: int, threads: int
     ) -> list[NDArray]:
-        """One distance matrix serves every gamma, and one kernel every c."""
+        """One kernel serves every c. The models equal those of `fit` to within the solver's tolerance."""
         problem = _Problem(training)
         settings = [self._setting(parameters, training) for parameters in grid]
-        distances = (
-            problem.squared_distances() if len(problem.rows) <= MOST_ROWS_FOR_A_SHARED_KERNEL else None
-        )
-        kernel = None if distances is None else np.empty_like(distances)
+        n_paths = PATH_BYTES // problem.path_bytes(len({c for _, c in settings}))
+        if not n_paths:
+            return super().predict_grid(training, features, grid, seed, threads)
 
-        def predict(gamma: float, c: float) -> NDArray:
-            return problem.fit(gamma, c, kernel).classify(features)[0]
+        def predict(gamma: float) -> dict[float, NDArray]:
+            costs = sorted({c for other, c in settings if other == gamma})
+            models = problem.fit_path(gamma, costs)
+            return {c: model.classify(features)[0] for c, model in zip(costs, models, strict=True)}
 
-        predicted: dict[tuple[float, float], NDArray] = {}
-        # Without a shared kernel, every fit fills a cache of its own.
-        with ThreadPoolExecutor(min(threads, 2) if kernel is None else threads) as pool:
-            for gamma in {gamma for gamma, _ in settings}:
-                if distances is not None:
-                    np.exp(np.multiply(distances, -gamma, out=kernel), out=kernel)
-                costs = {c for other, c in settings if other == gamma}
-                for c, classes in zip(costs, pool.map(partial(predict, gamma), costs), strict=True):
-                    predicted[gamma, c] = classes
-        return [predicted[setting] for setting in settings]
+        gammas = {gamma for gamma, _ in settings}
+        with ThreadPoolExecutor(min(threads, n_paths)) as pool:
+            predicted = dict(zip(gammas, pool.map(predict, gammas), strict=True))
+        return [predicted[gamma][c] for gamma, c in settings]
 
     def _setting(self, parameters: Parameters, training: TrainingSet) -> tuple[float, float]:
         chosen = self.with_defaults(parameters)
@@ -72,41 +68,57 @@ class _Problem:
         self.centre = known.mean(axis=0).filled(0)
         # A feature that is constant, or known in under two rows, gets a scale of 0 and so plays no part.
         self.scale = (1 / known.std(axis=0, ddof=1)).filled(0) * (np.ma.ptp(known, axis=0).filled(0) > 0)
-        # LIBSVM takes the classes two at a time, and reads a shared kernel faster if each is in one piece.
         order = np.argsort(training.classes, kind="stable")
         self.rows = standardise(training.features[order], self.centre, self.scale)
         self.classes, self.codes = np.unique(training.classes[order], return_inverse=True)
         self.weights = training.weights()[order]
 
-    def squared_distances(self) -> NDArray[np.float64]:
-        from scipy.spatial.distance import cdist
+    def fit(self, gamma: float, c: float) -> SupportVectorMachine:
+        from sklearn.svm import SVC
 
-        return cdist(self.rows, self.rows, "sqeuclidean")
+        weights, intercepts = np.zeros((len(self.classes), len(self.rows))), np.zeros((1, 1))
+        if len(self.classes) > 1:
+            estimator = SVC(C=c, gamma=gamma, random_state=0).fit(self.rows, self.codes, self.weights)
+            weights[:, estimator.support_], intercepts = pairwise_terms(estimator)
+        return self._model(gamma, weights, intercepts)
 
-    def fit(self, gamma: float, c: float, kernel: NDArray | None = None) -> SupportVectorMachine:
-        if len(self.classes) == 1:
-            support, weights, intercepts = np.empty(0, int), np.empty((1, 0)), np.zeros((1, 1))
-        else:
-            estimator = self._solve(gamma, c, kernel)
-            support, (weights, intercepts) = estimator.support_, pairwise_terms(estimator)
+    def fit_path(self, gamma: float, costs: Sequence[float]) -> Iterator[SupportVectorMachine]:
+        """A model for each of the rising costs. It holds the kernel of one pair of classes at a time."""
+        from releve.udfs.cost_path import solve_path
+
+        n_classes = len(self.classes)
+        weights = np.zeros((len(costs), n_classes, len(self.rows)))
+        intercepts = np.zeros((len(costs), n_classes, n_classes))
+        for first, second in combinations(range(n_classes), 2):
+            pair = np.flatnonzero((self.codes == first) | (self.codes == second))
+            rows, is_first = self.rows[pair] * np.sqrt(gamma), self.codes[pair] == first
+            path, constants = solve_path(
+                radial_kernel(rows, rows),
+                np.where(is_first, 1, -1),
+                self.weights[pair],
+                np.array(costs, float),
+            )
+            weights[:, np.where(is_first, second, first), pair] = np.abs(path)
+            intercepts[:, first, second], intercepts[:, second, first] = constants, -constants
+        return (self._model(gamma, *terms) for terms in zip(weights, intercepts, strict=True))
+
+    def path_bytes(self, n_costs: int) -> int:
+        """The memory that `fit_path` takes for its largest kernel and its solutions."""
+        largest_pair = int(np.sort(np.bincount(self.codes))[-2:].sum())
+        return 8 * (largest_pair**2 + n_costs * len(self.classes) * len(self.rows))
+
+    def _model(self, gamma: float, weights: NDArray, intercepts: NDArray) -> SupportVectorMachine:
+        is_support = weights.any(axis=0)
         return SupportVectorMachine(
             classes=self.classes,
             centre=self.centre,
             scale=self.scale * np.sqrt(gamma),
-            vectors=self.rows[support] * np.sqrt(gamma),
-            vector_counts=np.bincount(self.codes[support], minlength=len(self.classes)),
-            weights=weights,
+            vectors=self.rows[is_support] * np.sqrt(gamma),
+            vector_counts=np.bincount(self.codes[is_support], minlength=len(self.classes)),
+            weights=weights[:, is_support],
             intercepts=intercepts,
             platt=np.empty((2, 0)),
         )
-
-    def _solve(self, gamma: float, c: float, kernel: NDArray | None) -> Any:
-        from sklearn import config_context
-        from sklearn.svm import SVC
-
-        estimator = SVC(C=c, gamma=gamma, kernel="rbf" if kernel is None else "precomputed", random_state=0)
-        with config_context(assume_finite=True):
-            return estimator.fit(self.rows if kernel is None else kernel, self.codes, self.weights)
 
 
 LEARNER = SvmLearner()
