@@ -32,7 +32,7 @@ class Job(NamedTuple):
 JOBS = {
     "forest": Job(RandomForestClassifier(500), target=10),
     "lightgbm": Job(LGBMClassifier(n_estimators=100, n_jobs=1, verbose=-1), target=8),
-    "svm": Job(SVC(), target=25, training_rows=2_900),
+    "svm": Job(SVC(), target=25, training_rows=3_150),
     "forest-small": Job(RandomForestClassifier(200), training_rows=300, features=10, classes=4),
     "forest-deep": Job(RandomForestClassifier(10), training_rows=100_000),
     "forest-wide": Job(RandomForestClassifier(200), training_rows=600, features=2_000, classes=5, rows=8_192),

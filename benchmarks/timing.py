@@ -8,7 +8,7 @@ Result = TypeVar("Result")
 
 
 def timed(job: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
-    """The least CPU time, in seconds, that the job took, and its result. Repeat it to leave out warming up."""
+    """The job's least CPU time, in seconds, and its result. Repeat it to leave out warming up."""
     seconds = []
     for _ in range(repeats):
         start = time.process_time()

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.svm import SVC
 
 from releve.udfs import fast_predictor
+from releve.udfs.trees.boosted import BoostedTrees
 from tree_samples import coarse_rows, rows_at
 
 NAMES = ["red", "near infrared", "ndvi", "slope"]
@@ -79,6 +80,17 @@ def test_lightgbm_gives_its_own_answers(options, sample, dtype):
     rows = rows_at(fast_predictor(model)._model.trees.threshold, sample["seed"], 500)
     rows[:2] = np.float32([[1e-35], [-1e-35]])
     assert_same_answers(model, rows.astype(dtype))
+
+
+def test_zero_is_still_missing_in_a_stored_lightgbm_model():
+    features, classes = coarse_rows(0, 200)
+    peer = lightgbm(zero_as_missing=True).fit(features, classes)
+    arrays = BoostedTrees.from_text(peer.booster_.model_to_string(), peer.classes_).to_arrays()
+    np.testing.assert_allclose(
+        BoostedTrees.from_arrays(arrays).predict_proba(features), peer.predict_proba(features)
+    )
+    with pytest.raises(ValueError, match="damaged"):
+        BoostedTrees.from_arrays(arrays | {"zero_is_missing": np.array([4])})
 
 
 def test_lightgbm_stops_at_its_best_round():

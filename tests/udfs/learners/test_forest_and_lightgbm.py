@@ -14,7 +14,7 @@ SMALL = {"forest": {"trees": 20}, "lightgbm": {"rounds": 20}}
 GRIDS = {
     "forest": [
         {"trees": trees, "min_node_size": size, **tried}
-        for trees in (6, 2)
+        for trees in (28, 2)
         for size in (1, 5)
         for tried in ({}, {"split_features": 9})
     ],
@@ -32,7 +32,9 @@ def fit(name, training, seed=0, threads=1):
     return learner(name).fit(training, SMALL[name], seed, threads)
 
 
-def test_the_forest_is_scikit_learns():
+@pytest.mark.parametrize("batch_bytes", [40_000, 10**9])
+def test_the_forest_is_scikit_learns_in_batches_of_any_size(batch_bytes, monkeypatch):
+    monkeypatch.setattr("releve.udfs.learners.forest._BATCH_BYTES", batch_bytes)
     training, rows = training_set(0, 150, missing=0.2), training_set(1, 300, missing=0.2).features
     peer = RandomForestClassifier(20, random_state=0).fit(training.features, training.classes)
     classes, confidence = fit("forest", training).classify(rows)

@@ -1,6 +1,7 @@
 """Breiman's "Random Forests", fitted by scikit-learn."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
 from releve.udfs.model import Model
+
+_BATCH_BYTES = 2**27
 
 
 class ForestLearner(Learner):
@@ -27,10 +30,13 @@ class ForestLearner(Learner):
     sharing_a_fit = ("trees", "min_node_size")
 
     def fit(self, training: TrainingSet, parameters: Parameters, seed: int, threads: int) -> Model:
-        from releve.udfs.trees.forest import Forest
+        from releve.udfs.trees.forest import Forest, tree_of
 
         n_trees, min_node_size, split_features = self._settings(parameters, training)
-        return Forest.from_estimator(_grow(training, n_trees, split_features, seed, threads), min_node_size)
+        trees = (
+            tree_of(tree, min_node_size) for tree in _grow(training, n_trees, split_features, seed, threads)
+        )
+        return Forest.from_trees(trees, np.unique(training.classes), training.features.shape[1])
 
     def load(self, arrays: Mapping[str, NDArray]) -> Model:
         from releve.udfs.trees.forest import Forest
@@ -41,38 +47,41 @@ class ForestLearner(Learner):
         self, training: TrainingSet, features: NDArray, grid: Sequence[Parameters], seed: int, threads: int
     ) -> list[NDArray]:
         """Grows one forest for each `split_features`, and gives exactly what `fit` would for each setting."""
-        from releve.udfs.trees.forest import staged_classes
+        from releve.udfs.trees.forest import staged_winners
 
         settings = [self._settings(parameters, training) for parameters in grid]
-        predicted = {}
+        classes, winners = np.unique(training.classes), {}
         for split_features in {tried for _, _, tried in settings}:
             wanted = {(n_trees, size) for n_trees, size, tried in settings if tried == split_features}
-            forest = _grow(training, max(wanted)[0], split_features, seed, threads)
-            for min_node_size in {size for _, size in wanted}:
-                stages = sorted(n_trees for n_trees, size in wanted if size == min_node_size)
-                for n_trees, classes in staged_classes(forest, features, stages, min_node_size):
-                    predicted[n_trees, min_node_size, split_features] = classes
-        return [predicted[setting] for setting in settings]
+            trees = _grow(training, max(wanted)[0], split_features, seed, threads)
+            winners[split_features] = staged_winners(trees, features, len(classes), wanted)
+        return [classes[winners[tried][n_trees, size]] for n_trees, size, tried in settings]
 
     def _settings(self, parameters: Parameters, training: TrainingSet) -> tuple[int, int, int]:
         n_features = training.features.shape[1]
         chosen = self.with_defaults(parameters)
         # Selection can leave fewer features than the study asked to try.
-        split_features = min(chosen.get("split_features", np.sqrt(n_features)), n_features)
+        split_features = min(chosen.get("split_features", math.sqrt(n_features)), n_features)
         return int(chosen["trees"]), int(chosen["min_node_size"]), int(split_features)
 
 
-def _grow(training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Any:
+def _grow(training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Iterator[Any]:
     """Trees are always grown in full and cut short afterwards, so that one forest serves every node size."""
     from sklearn.ensemble import RandomForestClassifier
 
-    return RandomForestClassifier(
-        n_trees,
-        max_features=split_features,
-        class_weight="balanced" if training.balance_classes else None,
-        random_state=seed,
-        n_jobs=threads,
-    ).fit(training.features, training.classes)
+    # scikit-learn keeps a number per class at every node, and about a node per row: gigabytes for a large
+    # forest. Batches that draw on one stream of seeds are the same trees, and only one is held at a time.
+    tree_bytes = len(training.classes) * (64 + 8 * len(np.unique(training.classes)))
+    batch_size = max(_BATCH_BYTES // tree_bytes, threads)
+    seeds = np.random.RandomState(seed)
+    for start in range(0, n_trees, batch_size):
+        yield from RandomForestClassifier(
+            min(batch_size, n_trees - start),
+            max_features=split_features,
+            class_weight="balanced" if training.balance_classes else None,
+            random_state=seeds,
+            n_jobs=threads,
+        ).fit(training.features, training.classes)
 
 
 LEARNER = ForestLearner()

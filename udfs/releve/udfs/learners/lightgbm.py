@@ -44,7 +44,7 @@ class LightGBMLearner(Learner):
         for place, settings in enumerate(map(self.with_defaults, grid)):
             rounds = int(settings.pop("rounds"))
             rounds_by_others[frozenset(settings.items())][place] = rounds
-        predicted = {}
+        predicted: dict[int, NDArray] = {}
         for others, stages in rounds_by_others.items():
             models = _stages(training, dict(others), list(stages.values()), seed, threads)
             predicted |= {

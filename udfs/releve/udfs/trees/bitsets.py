@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 WORDS = 16
 ROWS = 64 * WORDS
 _VECTOR = ir.VectorType(ir.IntType(64), WORDS)
 _CACHE_LINE = 64
+# numba's own annotation keeps the first parameter, the typing context, which callers do not pass.
+intrinsic: Callable[[Callable], Callable] = extending.intrinsic
 
 
 def empty_sets(count: int) -> NDArray[np.uint64]:

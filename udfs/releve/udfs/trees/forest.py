@@ -1,7 +1,7 @@
 """scikit-learn's forests, scored with scikit-learn's own answers."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Set
+from itertools import islice, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +11,18 @@ from releve.udfs.trees.ensemble import Tree, TreeEnsemble
 from releve.udfs.trees.packed import PackedTrees
 from releve.udfs.trees.walk import Walker
 
+_TREES_HELD = 25
+
 
 class Forest(TreeEnsemble):
     """Probabilities are the mean of the trees' class shares."""
 
     @classmethod
-    def from_estimator(cls, forest: Any, min_node_size: int = 1) -> Self:
+    def from_estimator(cls, forest: Any) -> Self:
         """From a fitted RandomForestClassifier or ExtraTreesClassifier."""
         if forest.n_outputs_ != 1:
             raise ValueError(f"This forest predicts {forest.n_outputs_} outputs. Fit one forest for each.")
-        trees = (_tree_of(estimator, min_node_size) for estimator in forest.estimators_)
+        trees = map(tree_of, forest.estimators_)
         return cls.from_trees(trees, forest.classes_, forest.n_features_in_)
 
     def _probabilities(self, scores: NDArray) -> NDArray:
@@ -31,19 +33,27 @@ class Forest(TreeEnsemble):
         return np.array(features, np.float32)
 
 
-def staged_classes(
-    forest: Any, features: NDArray, stages: Sequence[int], min_node_size: int
-) -> Iterator[tuple[int, NDArray]]:
-    """For each of a rising series of tree counts, the classes that a forest's first trees predict."""
+def staged_winners(
+    estimators: Iterator[Any], features: NDArray, n_classes: int, settings: Set[tuple[int, int]]
+) -> dict[tuple[int, int], NDArray]:
+    """For each (number of trees, node size), the index of the class that a forest's first trees predict."""
     features = np.array(features, np.float32)
-    scores = np.zeros((len(features), len(forest.classes_)))
-    for start, stop in pairwise([0, *stages]):
-        trees = (_tree_of(estimator, min_node_size) for estimator in forest.estimators_[start:stop])
-        Walker(PackedTrees.pack(trees, forest.n_features_in_)).add_scores(features, scores)
-        yield stop, forest.classes_[(scores / stop).argmax(axis=1)]
+    scores = {size: np.zeros((len(features), n_classes)) for _, size in settings}
+    stops = {n_trees for n_trees, _ in settings}
+    winners = {}
+    for start, stop in pairwise(sorted(stops.union(range(0, max(stops), _TREES_HELD)))):
+        batch = list(islice(estimators, stop - start))
+        for size, sums in scores.items():
+            trees = PackedTrees.pack(
+                (tree_of(estimator, size) for estimator in batch), batch[0].n_features_in_
+            )
+            Walker(trees).add_scores(features, sums)
+            if (stop, size) in settings:
+                winners[stop, size] = (sums / stop).argmax(axis=1)
+    return winners
 
 
-def _tree_of(estimator: Any, min_node_size: int) -> Tree:
+def tree_of(estimator: Any, min_node_size: int = 1) -> Tree:
     """A fitted scikit-learn tree, cut short at nodes of `min_node_size` training rows or fewer."""
     tree = estimator.tree_
     is_split = (tree.children_left >= 0) & (tree.n_node_samples > min_node_size)

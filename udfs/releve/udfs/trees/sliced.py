@@ -118,7 +118,7 @@ def _breadth_first(trees: PackedTrees) -> NDArray:
     nodes, levels = trees.tree_start[:-1], []
     while len(nodes):
         levels.append(trees.split_number[nodes[trees.is_split[nodes]]])
-        nodes = trees.children[levels[-1]].ravel()
+        nodes = trees.children[levels[-1]].astype(np.intp).ravel()
     splits = np.concatenate(levels)
     tree = np.arange(trees.n_trees, dtype=np.uint16).repeat(np.diff(trees.tree_first_split))
     return splits[np.argsort(tree[splits], kind="stable")]

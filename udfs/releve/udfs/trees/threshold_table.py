@@ -65,9 +65,9 @@ def _rank(values: NDArray, features: NDArray, thresholds: NDArray, ranks: NDArra
                 found[j] = 0
             span = len(among)
             while span > 1:
-                half = uint32(span // 2)
+                half = span // 2
                 for j in range(len(found)):
-                    found[j] += half * uint32(among[found[j] + half] < sought[j])
+                    found[j] += uint32(half) * uint32(among[found[j] + uint32(half)] < sought[j])
                 span -= half
             for j in range(len(found)):
                 found[j] = (
