@@ -72,10 +72,7 @@ def run(name: str, job: Job) -> bool:
         print(f"{name}: {differing:,} of {job.rows:,} answers DIFFER")
     size = f", {len(estimator.support_):,} support vectors" if isinstance(estimator, SVC) else ""
     peer = type(estimator).__name__
-    return (
-        report(f"{name} ({job.rows:,} rows{size})", peer, peer_seconds, our_seconds, job.target)
-        and not differing
-    )
+    return report(f"{name} ({job.rows:,} rows{size})", peer, peer_seconds, our_seconds, job.target) and not differing
 
 
 if __name__ == "__main__":

@@ -22,7 +22,5 @@ def report(job: str, peer: str, peer_seconds: float, our_seconds: float, target:
     ratio = peer_seconds / our_seconds
     is_met = target is None or ratio >= target
     verdict = "" if target is None else f" (target {target:g}×: {'met' if is_met else 'MISSED'})"
-    print(
-        f"{job}: {peer} {peer_seconds:.3g} s, Relevé {our_seconds:.3g} s, {ratio:.1f}×{verdict}", flush=True
-    )
+    print(f"{job}: {peer} {peer_seconds:.3g} s, Relevé {our_seconds:.3g} s, {ratio:.1f}×{verdict}", flush=True)
     return is_met

@@ -78,9 +78,7 @@ def compare(name: str, training: TrainingSet, halves: list, grid: dict, threads:
     is_fast = report(f"{name}, {len(ours)} settings", peer, peer_seconds, our_seconds, target)
     difference = np.abs(np.subtract(ours, expected)).max()
     agrees = difference <= TOLERANCES[name]
-    print(
-        f"  best {found.best}; accuracies differ by at most {difference:.4f}{'' if agrees else ': TOO MUCH'}"
-    )
+    print(f"  best {found.best}; accuracies differ by at most {difference:.4f}{'' if agrees else ': TOO MUCH'}")
     return is_fast and agrees
 
 

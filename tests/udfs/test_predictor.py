@@ -86,9 +86,7 @@ def test_zero_is_still_missing_in_a_stored_lightgbm_model():
     features, classes = coarse_rows(0, 200)
     peer = lightgbm(zero_as_missing=True).fit(features, classes)
     arrays = BoostedTrees.from_text(peer.booster_.model_to_string(), peer.classes_).to_arrays()
-    np.testing.assert_allclose(
-        BoostedTrees.from_arrays(arrays).predict_proba(features), peer.predict_proba(features)
-    )
+    np.testing.assert_allclose(BoostedTrees.from_arrays(arrays).predict_proba(features), peer.predict_proba(features))
     with pytest.raises(ValueError, match="damaged"):
         BoostedTrees.from_arrays(arrays | {"zero_is_missing": np.array([4])})
 
@@ -191,6 +189,4 @@ def test_estimators_that_it_cannot_match_are_refused():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    subprocess.run(
-        [sys.executable, "-c", "import sys, releve.udfs; assert 'numpy' not in sys.modules"], check=True
-    )
+    subprocess.run([sys.executable, "-c", "import sys, releve.udfs; assert 'numpy' not in sys.modules"], check=True)

@@ -47,9 +47,7 @@ def test_rows_closer_to_a_boundary_than_float32_can_tell(n_classes):
         near[is_near], far[~is_near] = middle[is_near], middle[~is_near]
     edges = np.vstack([near, far])
     assert (estimator.predict(far) != sides).sum() > 30
-    assert (
-        SupportVectorMachine.from_estimator(estimator).classify(edges)[0] == estimator.predict(edges)
-    ).all()
+    assert (SupportVectorMachine.from_estimator(estimator).classify(edges)[0] == estimator.predict(edges)).all()
 
 
 @pytest.mark.filterwarnings("ignore:The `probability` parameter")
@@ -111,9 +109,7 @@ def test_other_kernels_and_other_widths_are_refused():
 
 def test_a_stored_model_scores_without_scikit_learn(tmp_path):
     estimator, rows, _ = fitted(3)
-    np.savez(
-        tmp_path / "svm.npz", rows=rows[:20], **SupportVectorMachine.from_estimator(estimator).to_arrays()
-    )
+    np.savez(tmp_path / "svm.npz", rows=rows[:20], **SupportVectorMachine.from_estimator(estimator).to_arrays())
     script = (
         "import sys, numpy; from releve.udfs.learners import learner; arrays = numpy.load('svm.npz');"
         "print(*learner('svm').load(arrays).classify(arrays['rows'])[0], 'sklearn' in sys.modules, sep=',')"

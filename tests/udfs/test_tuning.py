@@ -64,9 +64,7 @@ def test_the_full_grid_scores_as_grid_search_cv_does(problem):
     ("name", "grid"), [("svm", {"c": [1, 9], "gamma": [0.01, 0.1, 1]}), ("c50", {"min_cases": [1, 4, 8]})]
 )
 def test_threads_change_nothing(problem, name, grid):
-    assert search(learner(name), *problem, grid, {}, 5, 0, 1) == search(
-        learner(name), *problem, grid, {}, 5, 0, 3
-    )
+    assert search(learner(name), *problem, grid, {}, 5, 0, 1) == search(learner(name), *problem, grid, {}, 5, 0, 3)
 
 
 def test_kappa_settles_equal_accuracy():
@@ -117,9 +115,7 @@ def test_a_budget_that_covers_the_grid_scores_all_of_it():
     assert Scripted().search({"depth": [1, 2, 3]}, 9) == Scripted().search({"depth": [1, 2, 3]})
 
 
-@pytest.mark.parametrize(
-    ("grid", "max_fits", "n_fits"), [({}, 20, 0), ({}, None, 10), ({"rounds": [1, 2]}, 20, 2)]
-)
+@pytest.mark.parametrize(("grid", "max_fits", "n_fits"), [({}, 20, 0), ({}, None, 10), ({"rounds": [1, 2]}, 20, 2)])
 def test_a_budget_is_not_wasted_where_there_is_little_to_choose(grid, max_fits, n_fits):
     scripted = Scripted()
     assert scripted.search(grid, max_fits, n_halves=10, fixed={"depth": 4}).best["depth"] == 4

@@ -38,9 +38,7 @@ def test_single_trees_on_wine_have_as_many_leaves_as_in_r(shared):
     rows, classes = load_wine(return_X_y=True)
     folds = np.arange(len(classes)) % 5
     models = [fit(rows[folds != fold], classes[folds != fold], trials=1) for fold in range(5)]
-    assert [len(model.trees.leaf_size) for model in models] == r_results(
-        shared, "wine", 1
-    ).mean_leaves.tolist()
+    assert [len(model.trees.leaf_size) for model in models] == r_results(shared, "wine", 1).mean_leaves.tolist()
 
 
 @pytest.mark.parametrize("balance", [False, True])
@@ -76,9 +74,7 @@ def test_min_cases_limits_splits(min_cases, expected):
 
 def test_lower_confidence_prunes_harder():
     rows, classes = make_classification(600, 8, n_informative=5, n_classes=3, flip_y=0.2, random_state=0)
-    sizes = [
-        len(fit(rows, classes, trials=1, confidence=level).trees.leaf_size) for level in (0.01, 0.25, 0.9)
-    ]
+    sizes = [len(fit(rows, classes, trials=1, confidence=level).trees.leaf_size) for level in (0.01, 0.25, 0.9)]
     assert sizes[0] < sizes[1] < sizes[2]
 
 

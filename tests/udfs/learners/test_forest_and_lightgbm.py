@@ -64,9 +64,7 @@ def test_lightgbm_learns_a_small_survey_as_well_as_a_forest():
 def test_a_grid_predicts_what_separate_fits_do(name):
     training, rows = training_set(0, 150, missing=0.1), training_set(1, 300, missing=0.1).features
     shared = learner(name).predict_grid(training, rows, GRIDS[name], 3, 1)
-    assert np.array_equal(
-        shared, [learner(name).fit(training, each, 3, 1).classify(rows)[0] for each in GRIDS[name]]
-    )
+    assert np.array_equal(shared, [learner(name).fit(training, each, 3, 1).classify(rows)[0] for each in GRIDS[name]])
     assert len(np.unique(shared, axis=0)) == len(shared)
 
 

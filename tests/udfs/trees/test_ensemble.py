@@ -26,9 +26,7 @@ def random_tree(random, n_splits, n_classes=3, leaves="mixed"):
         node = random.choice(np.flatnonzero(feature[:child] < 0))
         feature[node], left[node], right[node] = random.choice([0, 1, 3]), child + 1, child
     values = LEAVES[leaves](random, np.eye(n_classes)[random.integers(n_classes, size=n_nodes)])
-    return Tree(
-        feature, random.choice(THRESHOLDS, n_nodes), left, right, random.random(n_nodes) < 0.5, values
-    )
+    return Tree(feature, random.choice(THRESHOLDS, n_nodes), left, right, random.random(n_nodes) < 0.5, values)
 
 
 def plain_scores(trees, rows):

@@ -82,16 +82,12 @@ def test_good_sites_hold_their_habitat_in_every_year(country, sites):
     classes = {code: number for number, habitat in enumerate(HABITATS, 1) for code in habitat.codes}
     for path in country.glob("truth/*.tif"):
         truth = band(path).ravel()
-        assert [set(truth[cells]) for cells in good["cells"]] == [
-            {classes[code]} for code in good["HABITATCODE"]
-        ]
+        assert [set(truth[cells]) for cells in good["cells"]] == [{classes[code]} for code in good["HABITATCODE"]]
 
 
 def test_classes_are_merged_as_in_the_paper(shared):
     paper = pd.read_csv(shared / "reference/papers/000_classes.csv", dtype={"habitat_code": str})
-    assert [habitat.codes for habitat in HABITATS] == paper.groupby("class_id")["habitat_code"].agg(
-        tuple
-    ).tolist()
+    assert [habitat.codes for habitat in HABITATS] == paper.groupby("class_id")["habitat_code"].agg(tuple).tolist()
 
 
 def test_the_papers_days_are_the_clearest_and_a_patch_is_never_clear_in_2010(country):

@@ -30,10 +30,7 @@ def test_the_smallest_valleys_differ_by_seed_and_have_plots_of_every_class(tmp_p
         write_valley(tmp_path / str(seed), 96, seed)
         plots = geopandas.read_file(tmp_path / f"{seed}/labels.gpkg").query("year == 2021")["class"]
         assert plots.value_counts().reindex(LEGEND, fill_value=0).min() >= 5
-    assert (
-        np.mean(band(tmp_path / "1/truth/classes_2019.tif") != band(tmp_path / "2/truth/classes_2019.tif"))
-        > 0.1
-    )
+    assert np.mean(band(tmp_path / "1/truth/classes_2019.tif") != band(tmp_path / "2/truth/classes_2019.tif")) > 0.1
 
 
 def test_a_valley_too_small_is_refused(tmp_path):
@@ -78,9 +75,7 @@ def test_labels_are_mostly_right_and_neither_trivial_nor_hopeless_to_learn(valle
                 zip(plots.geometry, range(1, 999), strict=False), truth.shape, transform=truth.transform
             )
             true += [list(LEGEND)[code - 1] for code in truth.read(1)[numbers > 0]]
-        scenes = np.stack(
-            [band(path, None)[:, numbers > 0] for path in sorted(valley.glob(f"*/fine/*_{year}-*"))]
-        )
+        scenes = np.stack([band(path, None)[:, numbers > 0] for path in sorted(valley.glob(f"*/fine/*_{year}-*"))])
         clear = np.ma.masked_where(np.repeat(scenes[:, 5:] != 0, 5, axis=1), scenes[:, :5])
         features.append(clear.reshape(3, 2, 5, -1).mean(axis=1).filled(0).reshape(15, -1).T)
         listed += list(plots["class"].iloc[numbers[numbers > 0] - 1])

@@ -97,8 +97,7 @@ def test_missing_and_damaged_files(tmp_path, name):
 def test_geojson_values_of_mixed_types_become_text(tmp_path):
     point = {"type": "Point", "coordinates": [15, 46]}
     features = [
-        {"type": "Feature", "geometry": point, "properties": {"code": code}}
-        for code in (9130, "91E0", "007", None)
+        {"type": "Feature", "geometry": point, "properties": {"code": code}} for code in (9130, "91E0", "007", None)
     ]
     (tmp_path / "a.json").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     assert read(tmp_path, "a.json")["code"].tolist() == ["9130", "91E0", "007", ""]

@@ -39,9 +39,7 @@ def outline(number, hectares):
 @pytest.fixture
 def judge(tmp_path):
     outlines = [outline(number, site[1]) for number, site in enumerate(SITES)]
-    write_shapes(
-        tmp_path, "sites.gpkg", outlines, "EPSG:3035", SITECODE=CODES, SITETYPE=[s[0] for s in SITES]
-    )
+    write_shapes(tmp_path, "sites.gpkg", outlines, "EPSG:3035", SITECODE=CODES, SITETYPE=[s[0] for s in SITES])
     rows = [f"{code},{row}" for code, site in zip(CODES, SITES, strict=True) for row in site[2]]
     (tmp_path / "habitats.csv").write_text("\n".join([HEADER, *rows]))
 
@@ -89,10 +87,7 @@ def test_filtered_sites_are_not_counted(judge):
 
 def test_a_region_in_another_crs(judge, tmp_path):
     write_shapes(tmp_path, "zone.geojson", [shapely.box(-60, 51.9, 10.2, 52.1)], "EPSG:4326")
-    assert (
-        outcomes(judge(region="zone.geojson"))
-        == ["91E0", "91E0", "region", "region", "site_type"] + ["region"] * 7
-    )
+    assert outcomes(judge(region="zone.geojson")) == ["91E0", "91E0", "region", "region", "site_type"] + ["region"] * 7
 
 
 def test_the_site_table_overrides_the_boundaries(judge, tmp_path):
@@ -101,9 +96,7 @@ def test_the_site_table_overrides_the_boundaries(judge, tmp_path):
 
 
 def test_a_site_in_several_rows_is_one_site(judge, tmp_path):
-    write_shapes(
-        tmp_path, "parts.shp", [outline(0, 30), outline(1, 30)], "EPSG:3035", SITECODE=[CODES[0]] * 2
-    )
+    write_shapes(tmp_path, "parts.shp", [outline(0, 30), outline(1, 30)], "EPSG:3035", SITECODE=[CODES[0]] * 2)
     with pytest.raises(StudyError, match="no SITETYPE column"):
         judge(path="parts.shp")
     assert outcomes(judge(path="parts.shp", types=[], min_sites=1)) == ["91E0"] * 2

@@ -48,9 +48,7 @@ def _follow(
 
 
 @njit(error_model="numpy")
-def _optimise(
-    kernel: NDArray, floor: NDArray, ceiling: NDArray, coefficients: NDArray, residuals: NDArray
-) -> float:
+def _optimise(kernel: NDArray, floor: NDArray, ceiling: NDArray, coefficients: NDArray, residuals: NDArray) -> float:
     """Raises one coefficient and lowers another until none gains. Returns the middle valid intercept."""
     for _ in range(MOST_STEPS):
         up, highest = 0, -np.inf

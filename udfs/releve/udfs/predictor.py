@@ -48,9 +48,7 @@ class FastPredictor:
 
     def _features(self, table: Any) -> NDArray:
         if isinstance(table, pd.DataFrame):
-            table = _numbers_of(
-                table.iloc[:, _positions(self._names, table.columns)] if self._names else table
-            )
+            table = _numbers_of(table.iloc[:, _positions(self._names, table.columns)] if self._names else table)
         elif np.ma.isMaskedArray(table):
             table = np.where(table.mask, np.float32("nan"), table.data)
         features = np.asarray(table)
@@ -103,9 +101,7 @@ def _positions(names: Sequence[str], columns: pd.Index) -> list[int]:
     # LightGBM keeps names with underscores for their spaces.
     given = [name if name in names else name.replace(" ", "_") for name in given]
     if unmatched := [name for name in names if given.count(name) != 1]:
-        raise ValueError(
-            f"The table needs exactly one column of each of these names: {', '.join(unmatched)}."
-        )
+        raise ValueError(f"The table needs exactly one column of each of these names: {', '.join(unmatched)}.")
     return [given.index(name) for name in names]
 
 

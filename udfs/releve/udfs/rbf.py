@@ -146,9 +146,7 @@ def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at
         with cgutils.for_range(builder, arguments[6]) as loop:
             across = builder.load(lanes_at(4, loop.index), align=4)
             for row, total in zip(rows, totals, strict=True):
-                single = builder.insert_element(
-                    lanes(None), builder.load(address(2, row, loop.index)), whole(0)
-                )
+                single = builder.insert_element(lanes(None), builder.load(address(2, row, loop.index)), whole(0))
                 spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
                 product = builder.fmul(spread, across, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)

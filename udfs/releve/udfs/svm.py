@@ -127,9 +127,7 @@ class SupportVectorMachine(Model):
     def _score(self, features: NDArray) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
         features = np.asarray(features)
         if features.ndim != 2 or features.shape[1] != len(self.centre):
-            raise ValueError(
-                f"The SVM takes rows of {len(self.centre)} features, not shape {features.shape}."
-            )
+            raise ValueError(f"The SVM takes rows of {len(self.centre)} features, not shape {features.shape}.")
         winners = np.zeros(len(features), np.intp)
         probabilities = np.ones((len(features), len(self.classes)), float if self.platt.size else np.float32)
         if len(self.classes) == 1:

@@ -65,9 +65,7 @@ def search(
     candidates = np.arange(len(settings)).reshape(len(_combinations(separate)), -1)
     rounds = _plan(len(candidates), len(halves), max_fits)
     if rounds[0].n_candidates < len(candidates):
-        candidates = candidates[
-            _spread([len(values) for values in separate.values()], rounds[0].n_candidates)
-        ]
+        candidates = candidates[_spread([len(values) for values in separate.values()], rounds[0].n_candidates)]
 
     scores: dict[int, list[Score]] = defaultdict(list)
 
@@ -85,9 +83,7 @@ def search(
             tried = [settings[number] for number in numbers]
             predictions = learner.predict_grid(half, training.features[test], tried, seed, threads)
             for number, predicted in zip(numbers, predictions, strict=True):
-                scores[number].append(
-                    Score(settings[number], repeat, *_agreement(training.classes[test], predicted))
-                )
+                scores[number].append(Score(settings[number], repeat, *_agreement(training.classes[test], predicted)))
         candidates = np.array(sorted(candidates[:n_candidates], key=lambda row: min(map(rank, row))))
     best = settings[min(candidates[0], key=rank)]
     return Search(best, [score for number in sorted(scores) for score in scores[number]])

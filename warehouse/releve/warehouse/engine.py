@@ -1,6 +1,8 @@
 """In-memory DuckDB connections that never reach the network."""
 
 from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
 import duckdb
 from platformdirs import user_cache_path
@@ -8,7 +10,7 @@ from platformdirs import user_cache_path
 
 def open_duckdb(**config: str | int | bool) -> duckdb.DuckDBPyConnection:
     extensions = user_cache_path("releve") / "duckdb_extensions"
-    offline = {
+    offline: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "extension_directory": str(extensions),
         # A stray INSTALL then fails here, where it would otherwise download.
@@ -17,6 +19,11 @@ def open_duckdb(**config: str | int | bool) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={**offline, **config})
     connection.execute("set enable_progress_bar = false")
     return connection
+
+
+def open_study_files(root: Path, **config: str | int | bool) -> duckdb.DuckDBPyConnection:
+    """A connection in which the relative paths of a study's views resolve, from any working directory."""
+    return open_duckdb(file_search_path=str(root), **config)
 
 
 def load_spatial(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:

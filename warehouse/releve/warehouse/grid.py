@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
@@ -106,13 +106,6 @@ class Grid:
     def centres(self, rows: NDArray, cols: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         return self.left + (cols + 0.5) * self.cell_width, self.top - (rows + 0.5) * self.cell_height
 
-    def cells_at(self, x: NDArray, y: NDArray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Row and column of the cells that hold these points."""
-        # A point on a cell's edge must stay in one cell when reprojection moves it by a rounding error.
-        rows = np.floor((self.top - y) / self.cell_height + CELL_TOLERANCE)
-        cols = np.floor((x - self.left) / self.cell_width + CELL_TOLERANCE)
-        return rows.astype(np.int64), cols.astype(np.int64)
-
     def window_around(self, shape: shapely.Geometry) -> Window:
         """The smallest window that covers a shape given in the grid's CRS."""
         left, bottom, right, top = shape.bounds
@@ -156,5 +149,11 @@ def reproject_outline(shape: shapely.Geometry, source: str, target: str) -> shap
     """A large shape in another CRS, with enough vertices to follow the curve of its edges."""
     if same_crs(source, target):
         return shape
-    dense = shapely.segmentize(shape, shape.length / 256)
-    return shapely.transform(dense, transformer(source, target).transform, interleaved=False)
+    return reproject_points(shapely.segmentize(shape, shape.length / 256), source, target)
+
+
+def reproject_points(shapes: Any, source: str, target: str) -> Any:
+    """One shape or an array of them, vertex by vertex."""
+    if same_crs(source, target):
+        return shapes
+    return shapely.transform(shapes, transformer(source, target).transform, interleaved=False)

@@ -50,9 +50,7 @@ class Booster:
         """
         n_rows = len(self._codes)
         votes = np.zeros((n_rows, len(self._classes)), np.float32)
-        branches = [
-            (_Progress((), n_rows, self._weights, np.zeros(n_rows, bool), votes, False), [*trial_counts])
-        ]
+        branches = [(_Progress((), n_rows, self._weights, np.zeros(n_rows, bool), votes, False), [*trial_counts])]
         models = {}
         while branches:
             progress, counts = branches.pop()
@@ -68,14 +66,10 @@ class Booster:
                     is_in_use = (deficits <= count - n_done) & (progress.weights > 0)
                     counts_by_rows[is_in_use.tobytes()].append(count)
             for rows, sharing in counts_by_rows.items():
-                branches.append(
-                    (self._trial(progress, np.frombuffer(rows, bool), min_cases, confidence), sharing)
-                )
+                branches.append((self._trial(progress, np.frombuffer(rows, bool), min_cases, confidence), sharing))
         return models
 
-    def _trial(
-        self, progress: _Progress, is_in_use: NDArray, min_cases: float, confidence: float
-    ) -> _Progress:
+    def _trial(self, progress: _Progress, is_in_use: NDArray, min_cases: float, confidence: float) -> _Progress:
         if not is_in_use.any():
             return progress._replace(has_stopped=True)
         weights = reweigh(progress.weights * is_in_use, progress.is_wrong & is_in_use, self._weights)

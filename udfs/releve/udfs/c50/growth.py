@@ -45,9 +45,7 @@ def grow(columns: NDArray, order: NDArray, codes: NDArray, weights: NDArray, min
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _grow(
-    columns: NDArray, order: NDArray, codes: NDArray, weights: NDArray, min_cases: float, nodes: Nodes
-) -> int:
+def _grow(columns: NDArray, order: NDArray, codes: NDArray, weights: NDArray, min_cases: float, nodes: Nodes) -> int:
     n_features = len(columns)
     cuts = np.empty((n_features, 4))
     sides = np.empty((4, nodes.class_weights.shape[1]))

@@ -49,9 +49,7 @@ class Learner(ABC):
 
     def with_defaults(self, parameters: Parameters) -> dict[str, float]:
         """The given parameters, and the defaults of the others unless they depend on the data."""
-        defaults = {
-            name: known.default for name, known in self.parameters.items() if known.default is not None
-        }
+        defaults = {name: known.default for name, known in self.parameters.items() if known.default is not None}
         return {**defaults, **parameters}
 
     @abstractmethod

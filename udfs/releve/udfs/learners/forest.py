@@ -33,9 +33,7 @@ class ForestLearner(Learner):
         from releve.udfs.trees.forest import Forest, tree_of
 
         n_trees, min_node_size, split_features = self._settings(parameters, training)
-        trees = (
-            tree_of(tree, min_node_size) for tree in _grow(training, n_trees, split_features, seed, threads)
-        )
+        trees = (tree_of(tree, min_node_size) for tree in _grow(training, n_trees, split_features, seed, threads))
         return Forest.from_trees(trees, np.unique(training.classes), training.features.shape[1])
 
     def load(self, arrays: Mapping[str, NDArray]) -> Model:

@@ -47,9 +47,7 @@ class LightGBMLearner(Learner):
         predicted: dict[int, NDArray] = {}
         for others, stages in rounds_by_others.items():
             models = _stages(training, dict(others), list(stages.values()), seed, threads)
-            predicted |= {
-                place: model.classify(features)[0] for place, model in zip(stages, models, strict=True)
-            }
+            predicted |= {place: model.classify(features)[0] for place, model in zip(stages, models, strict=True)}
         return [predicted[place] for place in range(len(grid))]
 
 
@@ -62,11 +60,7 @@ def _stages(
     from releve.udfs.trees.boosted import BoostedTrees
 
     classes, codes = np.unique(training.classes, return_inverse=True)
-    objective = (
-        {"objective": "multiclass", "num_class": len(classes)}
-        if len(classes) > 2
-        else {"objective": "binary"}
-    )
+    objective = {"objective": "multiclass", "num_class": len(classes)} if len(classes) > 2 else {"objective": "binary"}
     # LightGBM's own 20 rows a leaf would leave a small survey without a single split.
     min_leaf_size = settings.get("min_leaf_size", np.clip(len(codes) / len(classes) / 4, 1, 20))
     options = {

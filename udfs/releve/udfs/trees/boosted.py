@@ -46,16 +46,10 @@ class BoostedTrees(TreeEnsemble):
         # A model that saw one class still has the outputs of two.
         n_scores = max(per_round, 2)
         if len(classes) not in (1, n_scores):
-            raise ValueError(
-                f"The model has outputs for {n_scores} classes, but was fitted on {len(classes)}."
-            )
+            raise ValueError(f"The model has outputs for {n_scores} classes, but was fitted on {len(classes)}.")
         scales = scale * np.eye(n_scores)[-per_round:, : len(classes)]
-        trees = (
-            _tree_of(block, scales[i % per_round], nan_follows_majority) for i, block in enumerate(blocks)
-        )
-        return cls(
-            PackedTrees.pack(trees, int(header["max_feature_idx"]) + 1), classes, _zero_is_missing(blocks)
-        )
+        trees = (_tree_of(block, scales[i % per_round], nan_follows_majority) for i, block in enumerate(blocks))
+        return cls(PackedTrees.pack(trees, int(header["max_feature_idx"]) + 1), classes, _zero_is_missing(blocks))
 
     def to_arrays(self) -> dict[str, NDArray]:
         return super().to_arrays() | {"zero_is_missing": self._zero_is_missing}
@@ -111,12 +105,9 @@ def _tree_of(block: Mapping[str, str], scales: NDArray, nan_follows_majority: bo
 def _zero_is_missing(blocks: list[dict[str, str]]) -> NDArray:
     """The features in which the model takes zero for a missing value."""
     feature, decision = (
-        np.concatenate([_numbers(block, key) for block in blocks])
-        for key in ("split_feature", "decision_type")
+        np.concatenate([_numbers(block, key) for block in blocks]) for key in ("split_feature", "decision_type")
     )
     features = np.unique(feature[decision & _MISSING_TYPE == _ZERO_MISSING])
     if np.isin(feature[decision & _MISSING_TYPE == _NAN_MISSING], features).any():
-        raise ValueError(
-            "The model was fitted partly with zero_as_missing and partly without. Use one setting."
-        )
+        raise ValueError("The model was fitted partly with zero_as_missing and partly without. Use one setting.")
     return features

@@ -44,9 +44,7 @@ def staged_winners(
     for start, stop in pairwise(sorted(stops.union(range(0, max(stops), _TREES_HELD)))):
         batch = list(islice(estimators, stop - start))
         for size, sums in scores.items():
-            trees = PackedTrees.pack(
-                (tree_of(estimator, size) for estimator in batch), batch[0].n_features_in_
-            )
+            trees = PackedTrees.pack((tree_of(estimator, size) for estimator in batch), batch[0].n_features_in_)
             Walker(trees).add_scores(features, sums)
             if (stop, size) in settings:
                 winners[stop, size] = (sums / stop).argmax(axis=1)

@@ -67,9 +67,7 @@ class Slicer:
         scores = np.zeros((len(features), n_scores))
         sizes = self._table.size, program.n_slots, n_scores * program.tally_bits, _NUMBER_BITS
         table, slots, tallies, planes = (empty_sets(size) for size in sizes)
-        _run(
-            program, self._table.features, self._table.ranks(features), table, slots, tallies, planes, scores
-        )
+        _run(program, self._table.features, self._table.ranks(features), table, slots, tallies, planes, scores)
         return scores
 
 
@@ -89,9 +87,7 @@ def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
     n_weighted = np.diff(tree_first_weighted)
     leaf_slot = np.empty(len(is_vote), np.int32)
     leaf_slot[is_vote] = trees.term_score[first_term[is_vote]]
-    leaf_slot[weighted] = (
-        first_weighted_slot + np.arange(len(weighted)) - tree_first_weighted[:-1].repeat(n_weighted)
-    )
+    leaf_slot[weighted] = first_weighted_slot + np.arange(len(weighted)) - tree_first_weighted[:-1].repeat(n_weighted)
     slot = trees.n_scores + turn % ring_size
     slot[~trees.is_split] = leaf_slot
 
@@ -149,9 +145,7 @@ def _run(
             _take_steps(steps, table, has_missing, slots)
             if tally_bits:
                 _count_votes(slots, n_scores, tally_bits, tallies)
-            terms = program.weighted_terms[
-                program.tree_first_weighted[tree] : program.tree_first_weighted[tree + 1]
-            ]
+            terms = program.weighted_terms[program.tree_first_weighted[tree] : program.tree_first_weighted[tree + 1]]
             if len(terms):
                 _read_numbers(planes[: _number_leaves(slots[weighted_slot:], len(terms), planes)], numbers)
                 count = _list_rows(slots[weighted_slot], numbers, terms, pending)

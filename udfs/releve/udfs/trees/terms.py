@@ -5,9 +5,7 @@ from numpy.typing import NDArray
 
 
 @njit(nogil=True, cache=True)
-def add_terms(
-    pending: NDArray, count: int, term_score: NDArray, term_value: NDArray, scores: NDArray
-) -> None:
+def add_terms(pending: NDArray, count: int, term_score: NDArray, term_value: NDArray, scores: NDArray) -> None:
     """Each of the first `count` entries of `pending` is a row, and the start and stop of its terms."""
     # A pass adds one term to every row. A loop over each row's own terms would mispredict its end.
     while count:

@@ -70,9 +70,7 @@ def _rank(values: NDArray, features: NDArray, thresholds: NDArray, ranks: NDArra
                     found[j] += uint32(half) * uint32(among[found[j] + uint32(half)] < sought[j])
                 span -= half
             for j in range(len(found)):
-                found[j] = (
-                    found[j] + uint32(among[found[j]] < sought[j]) if sought[j] == sought[j] else _MISSING
-                )
+                found[j] = found[j] + uint32(among[found[j]] < sought[j]) if sought[j] == sought[j] else _MISSING
 
 
 @njit(nogil=True, cache=True)

@@ -8,9 +8,7 @@ from releve.udfs.trees.packed import PackedTrees
 from releve.udfs.trees.terms import add_terms
 
 # A link is a split's number, or the bitwise complement of a leaf's.
-_SPLIT = np.dtype(
-    [("threshold", "f8"), ("feature", "u4"), ("missing_right", "u4"), ("links", "i4", (2,))], align=True
-)
+_SPLIT = np.dtype([("threshold", "f8"), ("feature", "u4"), ("missing_right", "u4"), ("links", "i4", (2,))], align=True)
 _ROWS_ABREAST = 256
 
 

@@ -65,9 +65,7 @@ def write_country(folder: Path, size: int = 300, seed: int = 0, block: int = BLO
                     truth.add(files, year, window, np.where(kinds <= DIEBACK, kinds + 1, 0))
                     _write_composites(files, noise, canvas, window, year, blurred(traits, spill=0.1), kinds)
                     if year == YEARS[0]:
-                        scratch_files.write(
-                            "cover.tif", window, {"cover": CORINE_VALUES[kinds]}, CORINE_NODATA
-                        )
+                        scratch_files.write("cover.tif", window, {"cover": CORINE_VALUES[kinds]}, CORINE_NODATA)
         _write_corine(Path(scratch) / "cover.tif", folder, canvas)
 
     truth.write_areas(folder)
@@ -104,9 +102,7 @@ def _write_composites(
 
 def _state(view: View, surface: NDArray) -> NDArray[np.uint16]:
     """Bits 0-1 cloudy (1) or mixed (2), 2 shadow, 3-5 the kind of surface, 6-7 low aerosol (1)."""
-    return (view.is_cloud | view.is_cloud_edge << 1 | view.is_shadow << 2 | surface << 3 | 1 << 6).astype(
-        np.uint16
-    )
+    return (view.is_cloud | view.is_cloud_edge << 1 | view.is_shadow << 2 | surface << 3 | 1 << 6).astype(np.uint16)
 
 
 def _write_corine(source: Path, folder: Path, modis: Canvas) -> None:

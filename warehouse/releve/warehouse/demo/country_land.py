@@ -49,9 +49,7 @@ def terrain_at(noise: Noise, places: Places, reach_m: float) -> Terrain:
     return Terrain(height, (noise / "wetness").smooth(places, 9_000, 3))
 
 
-def land_at(
-    noise: Noise, places: Places, reach_m: float, year: int, sites: NDArray, site_kinds: NDArray
-) -> Land:
+def land_at(noise: Noise, places: Places, reach_m: float, year: int, sites: NDArray, site_kinds: NDArray) -> Land:
     """`sites` numbers the protected site on each cell from 1. A site keeps its kind in every year."""
     terrain = terrain_at(noise, places, reach_m)
     stands = stands_at(noise / "stands", places, STAND_SPACING_M, raggedness=1.2)
@@ -71,9 +69,9 @@ def land_at(
 
     # Bark beetles take little before 2016 and much by 2019. Grass invades heath at a steady pace.
     outbreak = (noise / "beetles").smooth(places, 4_500, 3, 0.7)
-    kinds[
-        (kinds == SPRUCE) & ~is_protected & (outbreak > 2.5 - 1.6 * ((year - 2010) / 9) ** 3) & (year > 2010)
-    ] = DIEBACK
+    kinds[(kinds == SPRUCE) & ~is_protected & (outbreak > 2.5 - 1.6 * ((year - 2010) / 9) ** 3) & (year > 2010)] = (
+        DIEBACK
+    )
     is_invaded = (kinds == HEATH) & ~is_protected
     grass = ramp((noise / "grass").smooth(places, 6_000, 2) + 0.2 * (year - 2010), 1.2, 2.4)[is_invaded]
 

@@ -64,9 +64,7 @@ class Canvas:
         """Which of the placed shapes holds each cell's centre, counted from 1, or 0 for none."""
         near = np.flatnonzero(shapely.intersects(shapes, self.grid.box(window))).tolist()
         numbers = [(shapes[index], index + 1) for index in near]
-        return rasterio.features.rasterize(
-            numbers, window.shape, transform=self.grid.transform(window), dtype="int32"
-        )
+        return rasterio.features.rasterize(numbers, window.shape, transform=self.grid.transform(window), dtype="int32")
 
 
 def require_size(size: int, least: int) -> None:

@@ -39,9 +39,7 @@ def stands_at(noise: Noise, places: Places, spacing_m: float, raggedness: float 
     return Stands(centres, keys, np.divmod(nearest, cols.size))
 
 
-def outline(
-    noise: Noise, x: float, y: float, reach_m: float, dents: float, squareness: float = 2
-) -> shapely.Polygon:
+def outline(noise: Noise, x: float, y: float, reach_m: float, dents: float, squareness: float = 2) -> shapely.Polygon:
     """An irregular polygon that reaches at most `reach_m` along either axis, less up to `dents` of that."""
     draws = noise.generator()
     angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)

@@ -78,9 +78,7 @@ def lay_out_sites(noise: Noise, canvas: Canvas, region: shapely.Polygon) -> list
             if not placed.intersects(region.boundary):
                 break
         else:
-            raise StudyError(
-                f"A simulated country of size {canvas.size} has no room for its sites. Use a larger size."
-            )
+            raise StudyError(f"A simulated country of size {canvas.size} has no room for its sites. Use a larger size.")
         is_free[slot] = False
         sites.append(Site(plan, placed))
     return sites

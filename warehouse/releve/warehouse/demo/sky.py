@@ -48,9 +48,7 @@ class Sky:
         shadow = self._opacity(places.moved(0.3 * self.cloud_size_m, -0.5 * self.cloud_size_m))
         haze = 0.012 * ramp((self.noise / "haze").smooth(places, 4 * self.cloud_size_m), -1, 2.5)
         gain = 1 + 0.02 * (self.noise / "gain").generator().normal()
-        light = (
-            (gain + self.sensor_noise * (self.noise / "view").bell(cells)) * (1 - 0.65 * shadow) * (1 - cloud)
-        )
+        light = (gain + self.sensor_noise * (self.noise / "view").bell(cells)) * (1 - 0.65 * shadow) * (1 - cloud)
 
         bands = ground * light + CLOUD_REFLECTANCE * cloud
         for band, wavelength in zip(bands, wavelengths_nm, strict=True):

@@ -41,14 +41,11 @@ def traits_of(covers: Sequence[Cover], kinds: NDArray) -> Field:
     return np.array(covers, np.float32).T.take(kinds, axis=1)
 
 
-def variation(
-    noise: Noise, places: Places, stands: Keys, between: Field, within: Field, grain_m: float
-) -> Field:
+def variation(noise: Noise, places: Places, stands: Keys, between: Field, within: Field, grain_m: float) -> Field:
     """What to add to traits so that stands differ and are patchy inside, both in units of `SPREAD`."""
     return np.stack(
         [
-            spread
-            * (between * (noise / name).bell(stands) + within * (noise / name).smooth(places, grain_m, 2, 1))
+            spread * (between * (noise / name).bell(stands) + within * (noise / name).smooth(places, grain_m, 2, 1))
             for name, spread in SPREAD._asdict().items()
         ]
     )

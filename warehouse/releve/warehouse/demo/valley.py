@@ -101,23 +101,17 @@ def _scenes(
         yield date, bands | {"cloud": view.is_flagged}
 
 
-def _write_fine(
-    files: Rasters, noise: Noise, canvas: Canvas, window: Window, year: int, traits: Field
-) -> None:
+def _write_fine(files: Rasters, noise: Noise, canvas: Canvas, window: Window, year: int, traits: Field) -> None:
     x, y = canvas.places(window)
     for index, (date, bands) in enumerate(_scenes(noise, canvas, window, year, traits)):
         stored = {name: values.astype(np.int16) for name, values in bands.items()}
         if (year, index) == CUT_BY_SWATH:
             for values in stored.values():
                 values[x - 0.22 * y > 0.5 * canvas.reach_m] = FINE_NODATA
-        files.write(
-            f"imagery/fine/fine_{date}.tif", window, stored, FINE_NODATA, [0.0001] * len(BANDS_NM) + [1]
-        )
+        files.write(f"imagery/fine/fine_{date}.tif", window, stored, FINE_NODATA, [0.0001] * len(BANDS_NM) + [1])
 
 
-def _write_coarse(
-    files: Rasters, noise: Noise, canvas: Canvas, window: Window, year: int, traits: Field
-) -> None:
+def _write_coarse(files: Rasters, noise: Noise, canvas: Canvas, window: Window, year: int, traits: Field) -> None:
     for date, bands in _scenes(noise, canvas, window, year, traits):
         for name, values in bands.items():
             path = f"imagery/coarse/coarse_{date:%Y%m%d}_{name}.tif"
@@ -128,9 +122,7 @@ def _write_coarse(
 def _write_zones(path: Path, noise: Noise, canvas: Canvas, boundary: shapely.Polygon) -> None:
     """Two districts that share the valley, and a reserve that overlaps both."""
     reach = canvas.reach_m
-    west = canvas.placed(
-        shapely.Polygon(reach * np.array([(-1, -1), (-0.2, -1), (0.05, 0), (0.1, 1), (-1, 1)]))
-    )
+    west = canvas.placed(shapely.Polygon(reach * np.array([(-1, -1), (-0.2, -1), (0.05, 0), (0.1, 1), (-1, 1)])))
     reserve = canvas.placed(outline(noise / "reserve", 0, 0.1 * reach, 0.5 * reach, dents=0.35))
     zones = {"west": boundary & west, "east": boundary - west, "reserve": reserve}
     write_shapes(path, list(zones.values()), CRS, {"name": list(zones)})

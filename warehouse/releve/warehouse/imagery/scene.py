@@ -1,6 +1,6 @@
 """What is known about images before any pixel is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from releve.warehouse.grid import Frame
@@ -50,4 +50,4 @@ class Scene:
     year: int
     """The sensor's year, which may start in any month."""
     bands: tuple[Band, ...]
-    quality: tuple[QualityRule, ...] = ()
+    quality: tuple[QualityRule, ...] = field(default=(), hash=False)

@@ -55,6 +55,4 @@ def unlabelled_keys(source: LabelSettings) -> set[str]:
 
 def refuse_too_many_classes(classes: Collection[str], file: str, remedy: str) -> None:
     if len(classes) > MAX_CLASSES:
-        raise StudyError(
-            f"There are more than {MAX_CLASSES} classes in {file}: {listing(classes, 5)}. {remedy}"
-        )
+        raise StudyError(f"There are more than {MAX_CLASSES} classes in {file}: {listing(classes, 5)}. {remedy}")

@@ -11,9 +11,7 @@ from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.tabular import is_missing, parse_dates, parse_numbers
 
 CODE = r"0\d+|\d+[eE]\d+"
-DATE = (
-    r"\d{1,4}[-./] ?\d{1,2}[-./] ?\d{4}\b|\d{4}[-./]\d{1,2}[-./]\d|\d\d?/\d\d?/\d\d$|.*[A-Za-z]{3}.* \d{4}$"
-)
+DATE = r"\d{1,4}[-./] ?\d{1,2}[-./] ?\d{4}\b|\d{4}[-./]\d{1,2}[-./]\d|\d\d?/\d\d?/\d\d$|.*[A-Za-z]{3}.* \d{4}$"
 POSITION = "releve_position"
 
 
@@ -31,9 +29,7 @@ def meets(table: pd.DataFrame, condition: str, key: str, file: str, day_first: b
         for alias, name in aliases.items()
         if alias and re.search(rf"(?<!\w){re.escape(alias)}(?!\w)", text)
     }
-    typed = pd.DataFrame(
-        {alias: _typed(texts, file, day_first) for alias, texts in named.items()}, table.index
-    )
+    typed = pd.DataFrame({alias: _typed(texts, file, day_first) for alias, texts in named.items()}, table.index)
     typed[POSITION] = np.arange(len(table))
     context = f'{key} = "{condition}" cannot be applied to {file}'
     with open_duckdb(enable_external_access=False, python_enable_replacements=False) as connection:

@@ -37,8 +37,7 @@ def parse_crs(settings: VectorSettings, section: str) -> pyproj.CRS | None:
         return pyproj.CRS.from_user_input(settings.crs)
     except pyproj.exceptions.CRSError as error:
         raise StudyError(
-            f'crs = "{settings.crs}" under {section} is not a known coordinate system. '
-            'Use a code such as "EPSG:32633".'
+            f'crs = "{settings.crs}" under {section} is not a known coordinate system. Use a code such as "EPSG:32633".'
         ) from error
 
 
@@ -72,16 +71,12 @@ def locate(table: pd.DataFrame, settings: VectorSettings, section: str) -> gpd.G
     if wkt := columns.get("wkt_column"):
         texts = table.pop(wkt)
         geometry = shapely.from_wkt(texts.mask(is_missing(texts)).to_numpy(object, na_value=None), "fix")
-        problem = (
-            "is not a shape in well-known text, such as POINT (15.2 46.1). Correct it or empty the cell."
-        )
+        problem = "is not a shape in well-known text, such as POINT (15.2 46.1). Correct it or empty the cell."
         refuse_first(texts, ~is_missing(texts) & shapely.is_missing(geometry), settings.path, problem)
     else:
         x, y = columns["x_column"], columns["y_column"]
         if match_column([x], *LATITUDES) and match_column([y], *LONGITUDES):
-            raise StudyError(
-                f"x_column is the longitude and y_column the latitude. Swap them under {section}."
-            )
+            raise StudyError(f"x_column is the longitude and y_column the latitude. Swap them under {section}.")
         given = parse_crs(settings, section)
         is_lon_lat = match_column([x], *LONGITUDES) and match_column([y], *LATITUDES)
         crs = "EPSG:4326" if is_lon_lat else None

@@ -36,15 +36,27 @@ def describe_labels(path: str, root: Path, class_column: str | None, crs: str | 
     coordinates = shapes.attrs.get("coordinate_columns", {})
     found |= coordinates
     table = pd.DataFrame(shapes.drop(columns=["geometry", *coordinates.values()], errors="ignore"))
+    if class_column is None and match_column(table.columns, "SITECODE") and (sites := _site_tables(path, root)):
+        return LabelSettings.model_validate(found | {"sites": sites})
     if table.columns.empty and class_column is None:
         return LabelSettings.model_validate(found | {"class_name": Path(path).stem})
-    class_column = (
-        find_column(table.columns, class_column, path) if class_column else _class_column(table, path)
-    )
+    class_column = find_column(table.columns, class_column, path) if class_column else _class_column(table, path)
     classes = table.pop(class_column)
     table = table[[name for name in table.columns if not is_missing(table[name]).all()]]
     found |= {"class_column": class_column} | _time_columns(table) | _group_column(table, classes)
     return LabelSettings.model_validate(found)
+
+
+def _site_tables(path: str, root: Path) -> dict[str, str]:
+    """The EEA's tables, where they lie beside the boundaries of Natura 2000 sites."""
+    beside = {file.stem.upper(): file.name for file in (root / path).parent.glob("*") if file.suffix.lower() == ".csv"}
+    found = {
+        key: (Path(path).parent / name).as_posix()
+        for key, ending in (("habitats", "HABITATS"), ("site_table", "NATURA2000SITES"))
+        for stem, name in sorted(beside.items())
+        if stem.endswith(ending)
+    }
+    return found if "habitats" in found else {}
 
 
 def _class_column(table: pd.DataFrame, path: str) -> str:

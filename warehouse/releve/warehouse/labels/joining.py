@@ -44,9 +44,7 @@ def join_table(
         problems.loc[~is_found, "step"] = "no_class"
         problems.loc[~is_found, "reason"] = subject + f"is not in {join.path}."
         problems.loc[rivals.notna(), "step"] = "class_conflict"
-        problems.loc[rivals.notna(), "reason"] = (
-            subject + f"has several classes in {join.path}: " + rivals + "."
-        )
+        problems.loc[rivals.notna(), "reason"] = subject + f"has several classes in {join.path}: " + rivals + "."
     new = [name for name in other.columns if not match_column(table.columns, name)]
     added = other.loc[~other.index.duplicated(), new].reindex(keys, fill_value="").set_axis(table.index)
     return table.join(added), problems.dropna()

@@ -42,9 +42,7 @@ class Labels:
     dropped: pd.DataFrame
 
 
-def load_labels(
-    sources: Sequence[LabelSettings], legend: Mapping[str, ClassSettings], root: Path, crs: str
-) -> Labels:
+def load_labels(sources: Sequence[LabelSettings], legend: Mapping[str, ClassSettings], root: Path, crs: str) -> Labels:
     """Read, filter and name the labels of one or more sources, with their shapes in `crs`."""
     names = legend_names(legend)
     parts = [
@@ -62,7 +60,7 @@ def load_labels(
     remedy = "Check class_column, or merge labels with codes under [legend]."
     refuse_too_many_classes(rows.loc[is_kept, "class"].unique(), files, remedy)
 
-    twins = _duplicates(rows[is_kept], [source.year for source in sources])
+    twins = _duplicates(rows[is_kept], [str(source.year).strip("[]") for source in sources])
     rows.loc[twins.index, "step"] = "duplicate"
     rows.loc[twins.index, "reason"] = "It repeats object " + twins.astype("str") + "."
     for name in ("class", "group"):
@@ -73,12 +71,12 @@ def load_labels(
     return Labels(objects.astype({"class": "str"}).reset_index(drop=True), dropped.reset_index(drop=True))
 
 
-def _duplicates(rows: gpd.GeoDataFrame, source_years: list[int | None]) -> pd.Series:
+def _duplicates(rows: gpd.GeoDataFrame, source_years: list[str]) -> pd.Series:
     """For each row with another's shape, class, group and time, the `object_id` of the one that is kept."""
     is_undated = rows["date_from"].isna() & rows["year"].isna()
-    fallback_year = rows["source_index"].map(dict(enumerate(source_years))).astype("Int64")
+    fallback_year = rows["source_index"].map(dict(enumerate(source_years)))
     keys = rows[[*LABEL, "object_id"]].assign(
-        shape=rows.geometry.to_wkb(), year=rows["year"].mask(is_undated, fallback_year)
+        shape=rows.geometry.to_wkb(), year=rows["year"].astype("str").mask(is_undated, fallback_year)
     )
     # A label held back for testing must not train through its twin.
     keys = keys.loc[rows["is_test_only"].sort_values(ascending=False, kind="stable").index]

@@ -22,9 +22,7 @@ def read_periods(table: pd.DataFrame, source: LabelSettings) -> pd.DataFrame:
     both = pd.concat([starts, ends]).rename(None if source.end_date_column else starts.name)
     dates = parse_dates(both, source.path, source.day_first).dt.normalize()
     first, last = dates.iloc[: len(table)], dates.iloc[len(table) :]
-    refuse_first(
-        ends, last < first, source.path, "is before the start of its period. Correct one of the two."
-    )
+    refuse_first(ends, last < first, source.path, "is before the start of its period. Correct one of the two.")
     is_year = years.str.fullmatch(YEAR)
     refuse_first(years, ~is_year & ~is_missing(years), source.path, "is not a year. Write one such as 2021.")
     return pd.DataFrame(

@@ -28,9 +28,7 @@ def is_raster(path: str) -> bool:
     return Path(path).suffix.lower() in RASTER_SUFFIXES
 
 
-def sample_raster(
-    source: LabelSettings, names: Mapping[str, str], root: Path, section: str
-) -> gpd.GeoDataFrame:
+def sample_raster(source: LabelSettings, names: Mapping[str, str], root: Path, section: str) -> gpd.GeoDataFrame:
     """Cell centres with their `class`, `row` and `column`: the same ones however the file is tiled."""
     try:
         with warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES):
@@ -72,9 +70,7 @@ def _count_cells(
         found = pd.Series(values[is_valid]).value_counts(sort=False)
         if len(odd := found.index[(found.index != np.trunc(found.index)) | (np.abs(found.index) > 2**53)]):
             raise StudyError(f"{source.path} holds the value {odd[0]:g}. {remedy}")
-        counts.update(
-            {int(value): count for value, count in found.items() if str(int(value)) not in unlabelled}
-        )
+        counts.update({int(value): count for value, count in found.items() if str(int(value)) not in unlabelled})
         refuse_too_many_classes({names.get(str(value), str(value)) for value in counts}, source.path, remedy)
     if not counts:
         raise StudyError(f"{source.path} has no labelled cell: all are nodata or listed under ignore.")

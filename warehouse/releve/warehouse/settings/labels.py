@@ -115,8 +115,8 @@ class LabelSettings(VectorSettings):
     """Whether 01/02/2024 is 1 February, for a file whose dates do not show it."""
     year_column: str | None = None
     """The column with each label's year."""
-    year: Year | None = None
-    """The year in which labels without a date train."""
+    year: Annotated[list[Year], OneOrMany] = []
+    """The year in which labels without a date hold, or a list of years for ground that does not change."""
     where: str | None = None
     """Keep only the labels that meet this SQL condition, such as "gps_error < 5 and cover >= 75"."""
     dates: tuple[datetime.date, datetime.date] | None = None

@@ -63,16 +63,13 @@ def choose_layer(names: Sequence[str], wanted: str | None, file: str, kind: str)
     if wanted is None:
         if len(names) > 1:
             raise StudyError(
-                f"{file} has several {kind}s: {listing(names)}. "
-                f'Choose one in study.toml, such as layer = "{names[0]}".'
+                f'{file} has several {kind}s: {listing(names)}. Choose one in study.toml, such as layer = "{names[0]}".'
             )
         return names[0]
     for name in sorted(names, key=lambda name: name != wanted):
         if name.strip().casefold() == wanted.strip().casefold():
             return name
-    raise StudyError(
-        f'{file} has no {kind} "{wanted}".{did_you_mean(wanted, names)} It has {listing(names)}.'
-    )
+    raise StudyError(f'{file} has no {kind} "{wanted}".{did_you_mean(wanted, names)} It has {listing(names)}.')
 
 
 def refuse_too_many_rows(count: int, file: str) -> None:
@@ -85,8 +82,7 @@ def _sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {
-                name: workbook.get_sheet_by_name(name, load_merged_cells=can_merge)
-                for name in workbook.sheet_names
+                name: workbook.get_sheet_by_name(name, load_merged_cells=can_merge) for name in workbook.sheet_names
             }
     except (CalamineError, OSError) as error:
         raise StudyError(f"{path.name} cannot be read as a workbook ({error}). Save it again.") from error

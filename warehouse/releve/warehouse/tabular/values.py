@@ -98,9 +98,7 @@ def _day_comes_first(texts: pd.Series, where: str) -> bool:
     # Where dates are written with points, the day comes first.
     shows_day_first = (first > 12).any() or ((parts[1] == ".").any() and not (second > 12).any())
     if not shows_day_first and not (second > 12).any():
-        refuse_first(
-            texts, first.notna() & (first != second), where, f"could be day or month first. {remedy}"
-        )
+        refuse_first(texts, first.notna() & (first != second), where, f"could be day or month first. {remedy}")
     return bool(shows_day_first)
 
 
@@ -119,8 +117,7 @@ def _date(text: str, day_first: bool) -> datetime:
         raise ValueError(text)
     # What the text leaves out comes from the default, so two defaults expose an incomplete date.
     date, other = (
-        parser.parse(text, default=default, ignoretz=True)
-        for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        parser.parse(text, default=default, ignoretz=True) for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     if date != other or not 1800 <= date.year <= 2200:
         raise ValueError(text)

@@ -1,0 +1,34 @@
+"""What `releve ui` loads: the study whose folder RELEVE_STUDY names."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import dagster as dg
+
+from releve.pipeline.assets import build_assets
+from releve.pipeline.home import STUDY_VARIABLE
+from releve.warehouse.study import Study
+from releve.warehouse.workflow import Workflow
+
+
+def study_definitions(folder: Path) -> dg.Definitions:
+    @dg.resource(description="The study as its files stand at the start of a run. The catalog is swapped at its end.")
+    def workflow() -> Iterator[Workflow]:
+        opened = Workflow(Study(folder))
+        try:
+            yield opened
+        finally:
+            opened.publish()
+
+    return dg.Definitions(
+        assets=build_assets(Workflow(Study(folder))),
+        resources={"workflow": workflow},
+        # A process for each step would take longer to start than most steps take to run.
+        executor=dg.in_process_executor,
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return study_definitions(Path(os.environ[STUDY_VARIABLE]))

@@ -1,0 +1,87 @@
+"""What `releve run` ends with: accuracy, areas, and where the files are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from releve.warehouse.access import open_catalog
+from releve.warehouse.storage.layout import CATALOG
+from releve.warehouse.study import Study
+
+_DESIGNS = {
+    "unseen_groups": "on groups that the models never saw",
+    "test_labels": "on the test-only labels",
+    "other_years": "on the training groups in other years (no test of new ground)",
+}
+_MOST_YEARS = 6
+
+
+def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Console) -> None:
+    with open_catalog(study.root) as db:
+        for experiment in study.experiments:
+            if f"{experiment}/accuracy" in study.manifest.entries:
+                console.print(f"Experiment {experiment}", style="bold")
+                _print_accuracy(db, experiment, console)
+                _print_areas(db, experiment, console)
+    maps = [path for path in files if path.suffix == ".tif"]
+    if maps:
+        console.print(f"Maps:    {folder / maps[0]}" + (f" and {len(maps) - 1} more" if maps[1:] else ""))
+    console.print(f"Tables:  {folder / 'out' / 'tables'}\nCatalog: {folder / CATALOG}")
+
+
+def _print_accuracy(db: DuckDBPyConnection, experiment: str, console: Console) -> None:
+    rows = db.execute(
+        "select design, overall_accuracy, overall_accuracy_low, overall_accuracy_high, kappa, macro_f1, n, n_groups, "
+        "accepted_share, accepted_overall_accuracy from accuracy where experiment = $1 "
+        "and model in (select model from accuracy where experiment = $1 and is_final) "
+        "order by is_final desc, design desc",
+        [experiment],
+    ).fetchall()
+    for design, accuracy, low, high, kappa, f1, n, groups, share, accepted in rows:
+        console.print(
+            f"  Accuracy {_DESIGNS[design]}: {accuracy:.1%} (95% interval {low:.1%} to {high:.1%})\n"
+            f"    kappa {'undefined' if kappa is None else f'{kappa:.3f}'}, macro F1 {f1:.3f}, "
+            f"{n:,} samples in {groups:,} groups"
+            + (f"; {accepted:.1%} on the {share:.0%} that are not rejected" if 0 < share < 1 else "")
+        )
+    if not rows:
+        console.print("  Not validated: no class has two groups to hold one out. The map's accuracy is unknown.")
+
+
+def _print_areas(db: DuckDBPyConnection, experiment: str, console: Console) -> None:
+    rows = db.execute(
+        "select year, sensor, class, status, area_m2 from class_areas where experiment = ? and zone = 'all' "
+        "order by class is null, class, status",
+        [experiment],
+    ).fetchall()
+    maps = sorted({(year, sensor) for year, sensor, *_ in rows})
+    if not maps:
+        return
+    total = sum(area for *_, area in rows) / len(maps)
+    unit, per_unit = ("km²", 1e6) if total > 1e9 else ("ha", 1e4) if total > 5e4 else ("m²", 1)
+    areas = {(year, sensor, name, status): area / per_unit for year, sensor, name, status, area in rows}
+    change = db.execute(
+        "select class, status, change_pct from area_change "
+        "where experiment = ? and zone = 'all' and year_from = ? and year_to = ?",
+        [experiment, maps[0][0], maps[-1][0]],
+    ).fetchall()
+    changes = {(name, status): percent for name, status, percent in change}
+    shown = maps if len(maps) <= _MOST_YEARS else [*maps[:1], *maps[1 - _MOST_YEARS :]]
+    has_sensors = len({sensor for _, sensor in maps}) > 1
+    table = Table(f"Mapped area, {unit}", box=box.SIMPLE_HEAD, pad_edge=False)
+    for header in [
+        *(f"{year} {sensor}" if has_sensors else str(year) for year, sensor in shown),
+        *["Change*"] * bool(changes),
+    ]:
+        table.add_column(header, justify="right", no_wrap=True)
+    for name, status in dict.fromkeys((name, status) for _, _, name, status, _ in rows):
+        percent = changes.get((name, status))
+        cells = [f"{areas.get((*own, name, status), 0):,.1f}" for own in shown]
+        table.add_row(name or f"({status})", *cells, *["" if percent is None else f"{percent:+.1f}%"] * bool(changes))
+    console.print(table)
+    if changes:
+        console.print(f"  * From {maps[0][0]} to {maps[-1][0]}, on ground observed in both years.\n")

@@ -1,0 +1,70 @@
+-- One row per label and cell that it stands for, with the step at which the cell is lost, or null.
+-- Reads labels (this year's objects), candidates, and claims: all cells that a label lays claim to.
+with claimed as (
+    select
+        claims.*,
+        labels.class,
+        labels.date_from,
+        labels.date_to
+    from claims
+    inner join labels on claims.object_id = labels.object_id
+),
+
+conflicts as (
+    select
+        own.object_id,
+        own."row",
+        own.col,
+        min(other.object_id) as rival_id
+    from claimed as own
+    inner join claimed as other
+        on
+            own."row" = other."row" and own.col = other.col
+            -- A polygon that holds no centre does not contest the cell with the polygon that does.
+            and own.is_smaller_than_cell = other.is_smaller_than_cell
+    where
+        own.class != other.class
+        and coalesce(own.date_from <= other.date_to and other.date_from <= own.date_to, true)
+    group by own.object_id, own."row", own.col
+),
+
+observed as (
+    select
+        candidates.*,
+        labels.class,
+        labels.group_id,
+        labels.is_test_only,
+        conflicts.rival_id,
+        if(conflicts.rival_id is null, candidates.unusable, 'conflict') as lost_at
+    from candidates
+    inner join labels on candidates.object_id = labels.object_id
+    left join conflicts
+        on
+            candidates.object_id = conflicts.object_id
+            and candidates."row" = conflicts."row"
+            and candidates.col = conflicts.col
+),
+
+distinct_cells as (
+    select
+        * exclude (lost_at),
+        coalesce(lost_at, if(
+            row_number() over (
+                partition by "row", col, class, lost_at order by is_test_only desc, object_id asc
+            ) > 1,
+            'same_cell',
+            null
+        )) as lost_at
+    from observed
+)
+
+select
+    * exclude (lost_at),
+    coalesce(lost_at, if(
+        row_number() over (
+            partition by group_id, class, lost_at order by md5_number_lower(concat_ws(' ', $seed, "row", col))
+        ) > $max_per_group,
+        'max_per_group',
+        null
+    )) as lost_at
+from distinct_cells

@@ -1,0 +1,85 @@
+"""A demo: simulated input files, and an ordinary study file that names them."""
+
+from pathlib import Path
+from typing import Any
+
+from releve.warehouse.demo import country, valley
+from releve.warehouse.errors import StudyError
+from releve.warehouse.scaffold.init import annex1_legend
+from releve.warehouse.scaffold.recipes import recipe
+from releve.warehouse.scaffold.writing import study_text
+from releve.warehouse.settings.study import STUDY_FILE, parse_settings
+
+INPUTS = "simulated"
+_SEASONS = {"spring": ["04-01", "05-31"], "summer": ["06-01", "07-31"], "autumn": ["08-01", "10-31"]}
+
+
+def write_demo(folder: Path, recipe_name: str | None = None, size: int | None = None, seed: int = 0) -> None:
+    """Does nothing to a folder that already holds this demo, and refuses any other that is not empty."""
+    experiment = recipe(recipe_name) if recipe_name else {}
+    write_inputs, settings, default_size = _DEMOS[recipe_name]
+    size = size or default_size
+    note, made = (
+        folder / INPUTS / "README.txt",
+        f"Simulated by releve demo: recipe {recipe_name}, size {size}, seed {seed}.\n",
+    )
+    if note.is_file() and note.read_text() == made and (folder / STUDY_FILE).exists():
+        return
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise StudyError(f"{folder} is not empty, and does not hold this demo. Give a new folder, or delete it.")
+    write_inputs(folder / INPUTS, size, seed)
+    (folder / STUDY_FILE).write_text(study_text(parse_settings(settings(experiment), STUDY_FILE)), encoding="utf-8")
+    note.write_text(made)
+
+
+def _valley(_: dict[str, Any]) -> dict[str, Any]:
+    features = {"indices": ["NDVI", "NDMI"], "windows": _SEASONS, "layers": ["elevation", "elevation_slope"]}
+    return {
+        "area": {"path": f"{INPUTS}/boundary.gpkg"},
+        "sensors": {
+            name: {"files": f"{INPUTS}/imagery/{name}", "quality": {"band": "cloud"}} for name in ("fine", "coarse")
+        },
+        "labels": {
+            "path": f"{INPUTS}/labels.gpkg",
+            "class_column": "class",
+            "year_column": "year",
+            "group_column": "plot",
+        },
+        "legend": {name: {"colour": colour} for name, colour in valley.LEGEND.items()},
+        "layers": {"elevation": {"path": f"{INPUTS}/elevation.tif", "kind": "elevation"}},
+        "zones": {"districts": {"path": f"{INPUTS}/zones.gpkg", "name_column": "name"}},
+        "experiments": {
+            "main": {"sensors": "fine", "features": features, "sampling": {"max_per_group": 30}},
+            "coarse": {"sensors": "coarse", "features": features, "learners": {"lightgbm": {}}},
+        },
+    }
+
+
+def _country(experiment: dict[str, Any]) -> dict[str, Any]:
+    tables = {
+        "habitats": f"{INPUTS}/natura2000/HABITATS.csv",
+        "site_table": f"{INPUTS}/natura2000/NATURA2000SITES.csv",
+    }
+    return {
+        "area": {"path": f"{INPUTS}/country.gpkg"},
+        "sensors": {"modis": {"files": f"{INPUTS}/imagery"}},
+        "labels": {
+            "path": f"{INPUTS}/natura2000/sites.gpkg",
+            "year": list(country.YEARS),
+            "sites": tables | {"region": f"{INPUTS}/region.gpkg"},
+        },
+        "legend": annex1_legend(),
+        "layers": {"corine": {"path": f"{INPUTS}/corine.tif", "kind": "classes"}},
+        "experiments": {
+            "main": {
+                "sensors": "modis",
+                "train_years": [2013, 2014, 2016],
+                "map_years": [2010, 2019],
+                "masks": {"built_farmed_or_water": "corine <= 17 or corine between 19 and 22 or corine >= 38"},
+                **experiment,
+            }
+        },
+    }
+
+
+_DEMOS = {None: (valley.write_valley, _valley, 400), "habitats": (country.write_country, _country, 300)}

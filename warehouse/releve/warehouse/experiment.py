@@ -1,0 +1,112 @@
+"""An experiment: its grid, its study area, and the partitions that it trains on and maps."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.features.plan import FeaturePlan
+from releve.warehouse.grid import Grid
+from releve.warehouse.imagery.scene import Scene
+from releve.warehouse.limits import MAX_GRID_CELLS
+from releve.warehouse.region import Region
+from releve.warehouse.sensor import Partition, Sensor, footprint, frames
+from releve.warehouse.storage.manifest import fingerprint
+
+if TYPE_CHECKING:
+    from releve.warehouse.study import Study
+
+
+class Experiment:
+    def __init__(self, study: "Study", name: str) -> None:
+        self.study, self.name = study, name
+        self.settings = study.settings.experiments[name]
+        self.section = f"[experiments.{name}]"
+
+    @property
+    def sensors(self) -> list[Sensor]:
+        return [self.study.sensors[name] for name in self.settings.sensors]
+
+    @property
+    def grid(self) -> Grid:
+        return self.sensors[0].grid
+
+    @cached_property
+    def plan(self) -> FeaturePlan:
+        joined = [self.study.sensors[name] for name in self.settings.features.joined_sensors]
+        return FeaturePlan(self.name, self.settings, self.sensors, joined, self.study.settings.layers)
+
+    @cached_property
+    def train_years(self) -> list[int]:
+        return self._years(self.settings.train_years, "train_years")
+
+    @cached_property
+    def map_years(self) -> list[int]:
+        return self._years(self.settings.map_years, "map_years")
+
+    @property
+    def sampled_partitions(self) -> list[Partition]:
+        return self._partitions([*self.train_years, *self.map_years])
+
+    @property
+    def mapped_partitions(self) -> list[Partition]:
+        return self._partitions(self.map_years)
+
+    @property
+    def compared_partitions(self) -> list[tuple[Partition, Partition]]:
+        """Consecutive mapped years, and first to last. Each year is seen by the first sensor that has it."""
+        by_year = {partition.year: partition for partition in reversed(self.mapped_partitions)}
+        series = [by_year[year] for year in sorted(by_year)]
+        return [
+            *pairwise(series),
+            *([(series[0], series[-1])] if len(series) > 2 else []),
+        ]
+
+    @cached_property
+    def area(self) -> Region:
+        imagery = footprint(self._scenes, self.grid.crs)
+        boundary = self.study.boundary(self.grid.crs)
+        if boundary is not None and boundary.intersection(imagery).area == 0:
+            assert self.study.settings.area is not None
+            raise StudyError(
+                f"The study area in {self.study.settings.area.path} misses the imagery of {self.section}.\n"
+                f"  area:    {describe_extent(boundary.bounds)}\n  imagery: {describe_extent(imagery.bounds)}\n"
+                "If the file's coordinate system is wrong, set crs under [area] in study.toml."
+            )
+        area = Region(imagery if boundary is None else boundary, self.grid)
+        if area.window.size > MAX_GRID_CELLS:
+            raise StudyError(
+                f"The study area of {self.section} spans {area.window.height:,} by {area.window.width:,} cells, and a "
+                f"map is limited to {MAX_GRID_CELLS:,}. Set a smaller [area], or a coarser resolution under "
+                f"[sensors.{self.sensors[0].name}.grid]. A single scene with a wrong position can also cause this."
+            )
+        return area
+
+    @cached_property
+    def area_digest(self) -> str:
+        """Identifies the cells of `area`, without the work of drawing it."""
+        if given := self.study.settings.area:
+            return fingerprint(self.grid, given.model_copy(update={"path": ""}), self.study.digests([given]))
+        return fingerprint(self.grid, frames(self._scenes))
+
+    @property
+    def _scenes(self) -> list[Scene]:
+        return [scene for sensor in self.sensors for scene in sensor.scenes]
+
+    def _years(self, given: list[int] | None, key: str) -> list[int]:
+        with_imagery = sorted({year for sensor in self.sensors for year in sensor.years})
+        if missing := [year for year in given or () if year not in with_imagery]:
+            raise StudyError(
+                f"{key} under {self.section} names {listing(missing)}, but its imagery is from "
+                f"{listing(with_imagery)}. Remove the year, or add its files."
+            )
+        return with_imagery if given is None else sorted(set(given))
+
+    def _partitions(self, years: list[int]) -> list[Partition]:
+        return [Partition(sensor.name, year) for sensor in self.sensors for year in sensor.years if year in years]
+
+
+def describe_extent(bounds: tuple[float, float, float, float]) -> str:
+    left, bottom, right, top = bounds
+    digits = 0 if max(map(abs, bounds)) > 360 else 5
+    return f"x {left:,.{digits}f} to {right:,.{digits}f}, y {bottom:,.{digits}f} to {top:,.{digits}f}"

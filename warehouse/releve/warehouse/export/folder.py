@@ -1,0 +1,75 @@
+"""Keeping `out/` in step with the warehouse. A file that would come out the same is not written again."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from releve.warehouse import tables
+from releve.warehouse.errors import StudyError
+from releve.warehouse.export.geotiff import write_class_names, write_geotiff
+from releve.warehouse.export.legend import LegendEntry, legend_of
+from releve.warehouse.export.spreadsheet import write_csv
+from releve.warehouse.storage.layout import OUT, WORKING, replacing
+from releve.warehouse.storage.manifest import Entry, fingerprint
+from releve.warehouse.storage.maps import StoredMap
+from releve.warehouse.storage.views import view_queries
+from releve.warehouse.study import Study
+
+_WRITTEN = WORKING / "exports.json"
+_TABLES = (
+    tables.ACCURACY, tables.CLASS_ACCURACY, tables.ACCURACY_BY_YEAR, tables.CONFUSION, tables.CLASS_AREAS,
+    tables.UNCLASSIFIED_AREAS, tables.AREA_CHANGE, tables.MERGED_AREA_CHANGE, tables.TRANSITIONS,
+    tables.CLASS_SPECTRA, tables.LABEL_PROBLEMS, tables.LABEL_STEPS,
+)  # fmt: skip
+
+
+def export(study: Study) -> list[Path]:
+    """Returns all exported files, relative to the study folder."""
+    root = study.root
+    if not study.manifest.entries:
+        raise StudyError(f"{root} has no results to export yet. Build them with `releve run`.")
+    earlier = json.loads((root / _WRITTEN).read_bytes()) if (root / _WRITTEN).exists() else {}
+    written = {}
+    for path, content, write in _files(study):
+        written[path.as_posix()] = content
+        if earlier.get(path.as_posix()) != content or not (root / path).exists():
+            with replacing(root / path) as unfinished:
+                write(unfinished)
+    # A map of a year or experiment that is gone must not pass for a current one.
+    for file in (root / OUT).glob("*/*"):
+        if file.relative_to(root).as_posix() in earlier.keys() - written.keys():
+            file.unlink()
+    if written != earlier:
+        with replacing(root / _WRITTEN) as unfinished:
+            unfinished.write_text(json.dumps(written))
+    return list(map(Path, written))
+
+
+def _files(study: Study) -> Iterator[tuple[Path, str, Callable[[Path], None]]]:
+    """Each file, a fingerprint of its content, and how to write it."""
+    entries = [study.manifest.entries[key] for key in sorted(study.manifest.entries)]
+    maps = [entry for entry in entries if tables.MAP.name in entry.files]
+    classes = [name for entry in maps for name, _, _ in entry.details["outcomes"] if name is not None]
+    legend = legend_of(classes, study.settings.legend)
+    for entry in maps:
+        path = OUT / "maps" / Path("{experiment}_{sensor}_{year}.tif".format(**entry.details)).name
+        yield path, fingerprint(entry.digest(), legend), partial(_write_map, study, entry, legend)
+        yield path.with_suffix(".tif.aux.xml"), fingerprint(legend), partial(write_class_names, legend=legend)
+    if maps:
+        header = ["value", "class", "status", "colour"]
+        yield OUT / "maps" / "legend.csv", fingerprint(legend), partial(write_csv, header=header, rows=legend)
+    for table in _TABLES:
+        if own := [entry for entry in entries if table.name in entry.files]:
+            content = fingerprint([entry.files[table.name] for entry in own])
+            yield OUT / "tables" / f"{table.name}.csv", content, partial(_write_table, study, own, table.name)
+
+
+def _write_map(study: Study, entry: Entry, legend: list[LegendEntry], path: Path) -> None:
+    write_geotiff(path, StoredMap(study.root, entry), legend, study.threads)
+
+
+def _write_table(study: Study, entries: list[Entry], name: str, path: Path) -> None:
+    with study.cursor() as db:
+        rows = db.sql(view_queries(entries)[name])
+        write_csv(path, rows.columns, rows.fetchall())

@@ -1,0 +1,1 @@
+"""What a model is told about a cell. Samples and maps compute it with the same code."""

@@ -1,0 +1,80 @@
+"""Bringing values from one set of cells to another."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from releve.warehouse.grid import CELL_TOLERANCE, Frame, Grid, Window, same_crs
+
+TILE = 256
+"""Side of a stored tile. Resampling also works on these fixed tiles, so no result depends on the caller's."""
+_MOST_SOURCE_CELLS = 2048**2
+_KERNEL_MARGIN = 3
+
+
+def choose_method(source: Frame, grid: Grid, is_categorical: bool, wanted: str = "auto") -> str:
+    """`wanted` is a method of GDAL's, "auto", or "smooth", which never copies one value to several cells."""
+    source_cell_area = source.outline(grid.crs).area / (source.width * source.height)
+    is_coarser = grid.cell_width * grid.cell_height > 2 * source_cell_area
+    if is_categorical:
+        return "mode" if is_coarser else "nearest"
+    if wanted not in ("auto", "smooth"):
+        return wanted
+    if is_coarser:
+        return "average"
+    # Where each cell lies within one source cell, its measured value can be kept.
+    to_grid = ~grid.transform(Window(0, 0, 1, 1)) @ source.transform
+    corners = [to_grid @ xy for xy in [(0, 0), (1, 0), (0, 1), (source.width, source.height)]]
+    nests = same_crs(source.crs, grid.crs) and np.allclose(corners, np.round(corners), 0, CELL_TOLERANCE)
+    return "nearest" if nests and wanted == "auto" else "bilinear"
+
+
+def resample(
+    read: Callable[[Window], NDArray], source: Frame, grid: Grid, window: Window, method: str, out: NDArray
+) -> None:
+    """Fill `out`, (layers, height, width) of floats, from `read`, which gives a window of the source.
+
+    NaN is no observation, and cells that the source does not reach are left as they are.
+    """
+    from rasterio.warp import Resampling, reproject
+
+    reached = grid.window_around(source.outline(grid.crs))
+    pieces = [piece for tile in window.tiles(TILE) if (piece := tile.overlap(reached))]
+    while pieces:
+        piece = pieces.pop()
+        wanted = piece.overlap(window)
+        needed = _source_window(source, grid.frame(piece)) if wanted else None
+        if wanted is None or needed is None:
+            continue
+        if needed.size * len(out) > _MOST_SOURCE_CELLS and piece.size > 1:
+            half = 2 ** math.ceil(math.log2(max(piece.shape))) // 2
+            pieces += [part for tile in piece.tiles(half) if (part := tile.overlap(piece))]
+            continue
+        warped = np.full((len(out), *piece.shape), np.nan, out.dtype)
+        reproject(
+            read(needed),
+            warped,
+            src_transform=source.transform @ source.transform.translation(needed.col, needed.row),
+            src_crs=source.crs,
+            src_nodata=np.nan,
+            dst_transform=grid.transform(piece),
+            dst_crs=grid.crs,
+            dst_nodata=np.nan,
+            resampling=Resampling[method],
+            # GDAL would otherwise widen its kernel by the shapes of the two windows, and blur some tiles.
+            XSCALE=1,
+            YSCALE=1,
+            UNIFIED_SRC_NODATA="NO",
+        )
+        out[:, *wanted.slices_in(window)] = warped[:, *wanted.slices_in(piece)]
+
+
+def _source_window(source: Frame, target: Frame) -> Window | None:
+    x, y = shapely.get_coordinates(target.outline(source.crs)).T
+    cols, rows = ~source.transform @ (x, y)
+    row, col = math.floor(rows.min()), math.floor(cols.min())
+    around = Window(row, col, math.ceil(rows.max()) - row, math.ceil(cols.max()) - col)
+    return around.padded(_KERNEL_MARGIN).overlap(Window(0, 0, source.height, source.width))

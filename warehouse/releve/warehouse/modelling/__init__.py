@@ -1,0 +1,1 @@
+"""Fitting, storing and applying the models of an experiment."""

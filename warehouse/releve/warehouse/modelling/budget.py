@@ -1,0 +1,36 @@
+"""How far tuning searches. Budgets count fits, not seconds, so that results repeat."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from releve.udfs.learners import learner
+
+Grid = Mapping[str, Sequence[float]]
+
+
+class Budget(NamedTuple):
+    halves: int
+    fits: int | None
+    """For each model. None is every setting on every half."""
+    largest: Mapping[str, float]
+    """Values past these are not tried, since they make each fit slow and a model hardly better."""
+
+    def affordable(self, grid: Grid) -> Grid:
+        """A parameter keeps at least its smallest value, so one that the user fixed is never changed."""
+        return {
+            name: [value for value in values if value <= self.largest.get(name, math.inf)] or [min(values)]
+            for name, values in grid.items()
+        }
+
+    def fits_to_tune(self, learner_name: str, grid: Grid) -> int:
+        shared = learner(learner_name).sharing_a_fit
+        in_full = self.halves * math.prod(len(values) for name, values in grid.items() if name not in shared)
+        return min(in_full, self.fits or in_full)
+
+
+BUDGETS = {"default": Budget(3, 12, {"trees": 250}), "paper": Budget(30, None, {})}
+
+
+def is_tuned(grid: Grid) -> bool:
+    return any(len(values) > 1 for values in grid.values())

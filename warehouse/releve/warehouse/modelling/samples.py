@@ -1,0 +1,63 @@
+"""An experiment's samples as arrays."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from releve.sql import identifier, query
+from releve.warehouse.arrow import as_matrix
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.tables import FEATURES
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    """Rows are in the order of their place and time, so that no model depends on the order of the labels."""
+
+    ids: NDArray
+    sensors: NDArray
+    years: NDArray
+    group_names: NDArray
+    groups: NDArray
+    class_names: list[str]
+    classes: NDArray
+    feature_names: list[str]
+    features: NDArray[np.float32]
+    is_test_only: NDArray[np.bool_]
+    is_training: NDArray[np.bool_]
+    """For the final models."""
+
+    @classmethod
+    def read(cls, db: "DuckDBPyConnection", experiment: Experiment) -> Self:
+        """Also leaves the view `numbered_samples`, which gives each `sample_id` its `position` here."""
+        create_training_samples(db, experiment)
+        db.execute(
+            "create temp table numbered_samples as select sample_id, is_test_only, "
+            "sample_id in (from training_samples) as is_training, "
+            'row_number() over (order by year, sensor, "row", col, class) - 1 as position from samples'
+        )
+        names = experiment.plan.names
+        table = db.sql(
+            "select features.*, numbered.is_test_only as _is_test_only, numbered.is_training as _is_training "
+            f"from {identifier(FEATURES.of(experiment.name).name)} as features "
+            "inner join numbered_samples as numbered using (sample_id) order by numbered.position"
+        ).to_arrow_table()
+
+        def column(name: str) -> NDArray:
+            return table[name].to_numpy()
+
+        group_names, groups = np.unique(column("group_id"), return_inverse=True)
+        class_names, classes = np.unique(column("class"), return_inverse=True)
+        return cls(
+            column("sample_id"), column("sensor"), column("year"), group_names, groups, class_names.tolist(), classes,
+            names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"), column("_is_training"),
+        )  # fmt: skip
+
+
+def create_training_samples(db: "DuckDBPyConnection", experiment: Experiment) -> None:
+    db.register("training_samples", db.sql(query("training_samples"), params={"train_years": experiment.train_years}))

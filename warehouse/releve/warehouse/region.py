@@ -1,0 +1,92 @@
+"""Which cells of a grid a shape covers. A cell belongs to a shape that holds its centre."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+
+from releve.warehouse.grid import Grid, Window
+
+# Breaks ties for a centre exactly on an edge, the same way in every tile.
+_NUDGE = 1e-6
+
+
+class Region:
+    """A polygon on a grid."""
+
+    def __init__(self, shape: shapely.Geometry, grid: Grid) -> None:
+        self.shape = shape
+        self.grid = grid
+        self.window = grid.window_around(shape)
+        self._in_cells = to_cell_units(shape, grid)
+
+    def tiles(self, side: int) -> list[Window]:
+        """The parts of the grid's tiles that the shape reaches, row by row."""
+        reached: dict[Window, Window] = {}
+        for part in shapely.get_parts(self.shape):
+            around = self.grid.window_around(part)
+            tiles = list(around.tiles(side))
+            shapely.prepare(part)
+            for tile, touches in zip(tiles, shapely.intersects(part, self._boxes(tiles)), strict=True):
+                if touches and (piece := tile.overlap(around)):
+                    reached[tile] = piece.hull(reached.get(tile, piece))
+        return [reached[tile] for tile in sorted(reached)]
+
+    def covers(self, window: Window) -> NDArray[np.bool_]:
+        from rasterio.features import rasterize
+
+        row, col, height, width = window
+        nearby = shapely.clip_by_rect(self._in_cells, col - 1, row - 1, col + width + 1, row + height + 1)
+        if nearby.area == 0:
+            return np.zeros(window.shape, bool)
+        if nearby.covers(shapely.box(col + 0.25, row + 0.25, col + width - 0.25, row + height - 0.25)):
+            return np.ones(window.shape, bool)
+        polygons = [part for part in shapely.get_parts(nearby) if part.area > 0]
+        transform = Affine.translation(col + _NUDGE, row + _NUDGE)
+        return rasterize(polygons, out_shape=window.shape, transform=transform, dtype="uint8").view(bool)
+
+    def lattice(self, most: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Rows and columns of about `most` evenly spaced cells inside, or of all where there are fewer."""
+        stride = max(1, math.ceil(math.sqrt(self._in_cells.area / most)))
+        shapely.prepare(self._in_cells)
+        found = []
+        for tile in self.tiles(256 * stride):
+            rows, cols = np.meshgrid(
+                np.arange(tile.row + -tile.row % stride, tile.row + tile.height, stride),
+                np.arange(tile.col + -tile.col % stride, tile.col + tile.width, stride),
+                indexing="ij",
+            )
+            inside = holds_centres(self._in_cells, rows, cols)
+            found.append((rows[inside], cols[inside]))
+        return np.concatenate([rows for rows, _ in found]), np.concatenate([cols for _, cols in found])
+
+    def _boxes(self, windows: list[Window]) -> NDArray:
+        rows, cols, heights, widths = np.array(windows).T
+        left, top = self.grid.centres(rows - 0.5, cols - 0.5)
+        return shapely.box(left, top - heights * self.grid.cell_height, left + widths * self.grid.cell_width, top)
+
+
+def to_cell_units(shapes: Any, grid: Grid) -> Any:
+    """A shape, or an array of them, with x as the column and y as the row, so that cell (0, 0) is the unit square."""
+    corner, cell = np.array([grid.left, grid.top]), np.array([grid.cell_width, -grid.cell_height])
+    return shapely.transform(shapes, lambda xy: (xy - corner) / cell)
+
+
+def holds_centres(in_cell_units: NDArray | shapely.Geometry, rows: NDArray, cols: NDArray) -> NDArray[np.bool_]:
+    return shapely.contains_xy(in_cell_units, cols + 0.5 + _NUDGE, rows + 0.5 + _NUDGE)
+
+
+def by_tile(rows: NDArray, cols: NDArray, side: int) -> tuple[NDArray[np.intp], list[tuple[Window, NDArray]]]:
+    """An order that sorts cells by tile, and for each tile the window around its cells and their places in it."""
+    order = np.lexsort((cols // side, rows // side))
+    is_new_tile = (np.diff(rows[order] // side) != 0) | (np.diff(cols[order] // side) != 0)
+    tiles = []
+    for members in np.split(order, np.flatnonzero(is_new_tile) + 1) if len(order) else ():
+        own_rows, own_cols = rows[members], cols[members]
+        row, col = int(own_rows.min()), int(own_cols.min())
+        window = Window(row, col, int(own_rows.max()) - row + 1, int(own_cols.max()) - col + 1)
+        tiles.append((window, (own_rows - row) * window.width + own_cols - col))
+    return order, tiles

@@ -1,0 +1,1 @@
+"""Writing a first study file from what the input files hold."""

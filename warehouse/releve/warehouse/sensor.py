@@ -1,0 +1,102 @@
+"""A sensor's scenes, and the grid that they are loaded onto."""
+
+import math
+from collections.abc import Iterable
+from datetime import date
+from functools import cached_property, lru_cache, reduce
+from typing import NamedTuple
+
+import pyproj
+import shapely
+
+from releve.warehouse.errors import StudyError
+from releve.warehouse.grid import Frame, Grid, Window, parse_crs
+from releve.warehouse.imagery.scene import Band, Scene
+from releve.warehouse.settings.sensor import SensorSettings
+from releve.warehouse.storage.manifest import fingerprint
+
+
+class Partition(NamedTuple):
+    sensor: str
+    year: int
+
+    def __str__(self) -> str:
+        return f"{self.sensor} {self.year}"
+
+
+class Sensor:
+    def __init__(self, name: str, settings: SensorSettings, scenes: Iterable[Scene], notes: list[str]) -> None:
+        self.name, self.settings, self.notes = name, settings, notes
+        self.scenes_by_year: dict[int, dict[str, Scene]] = {}
+        """Each year's scenes by their id, in order of time. A copy of a scene counts once."""
+        for scene in scenes:
+            self.scenes_by_year.setdefault(scene.year, {}).setdefault(scene_id(scene), scene)
+        self.scenes = [scene for year in self.scenes_by_year.values() for scene in year.values()]
+
+    @property
+    def years(self) -> list[int]:
+        return sorted(self.scenes_by_year)
+
+    @cached_property
+    def bands(self) -> dict[str, Band]:
+        """One example of each measured band."""
+        return {band.name: band for scene in self.scenes for band in scene.bands if not band.is_categorical}
+
+    def dates(self, year: int) -> list[date | None]:
+        return list(dict.fromkeys(day_of(scene) for scene in self.scenes_by_year.get(year, {}).values()))
+
+    def first_day(self, year: int) -> date:
+        return date(year, self.settings.year_starts, 1)
+
+    @cached_property
+    def grid(self) -> Grid:
+        if given := self.settings.grid:
+            check_crs(given.crs, f"[sensors.{self.name}.grid]")
+            return Grid(given.crs, *given.origin, *given.resolution)
+        first = self.scenes[0]
+        frame = finest_frame(first)
+        left, _, _, top = frame.outline(frame.crs).bounds
+        cell = frame.transform
+        grid = Grid(frame.crs, left, top, math.hypot(cell.a, cell.d), math.hypot(cell.b, cell.e))
+        # Counting from the corner of the whole first date numbers the cells alike however a mosaic is cut.
+        first_date = [scene for scene in self.scenes if (scene.year, day_of(scene)) == (first.year, day_of(first))]
+        corner = grid.transform(grid.window_around(footprint(first_date, grid.crs)))
+        return Grid(grid.crs, corner.c, corner.f, grid.cell_width, grid.cell_height)
+
+    def window_of(self, scene: Scene) -> Window:
+        return reduce(Window.hull, (_window_around(self.grid, frame) for frame in frames([scene])))
+
+
+@lru_cache(maxsize=65_536)
+def _window_around(grid: Grid, frame: Frame) -> Window:
+    return grid.window_around(frame.outline(grid.crs))
+
+
+def scene_id(scene: Scene) -> str:
+    return fingerprint(scene.time, [(band.digest, band.subdataset, band.index) for band in scene.bands])[:16]
+
+
+def day_of(scene: Scene) -> date | None:
+    return scene.time.date() if scene.time else None
+
+
+def finest_frame(scene: Scene) -> Frame:
+    return min((band.frame for band in scene.bands if not band.is_categorical), key=lambda frame: frame.cell_size)
+
+
+def frames(scenes: Iterable[Scene]) -> list[Frame]:
+    """The distinct pieces of ground that the scenes cover."""
+    return list(dict.fromkeys(band.frame for scene in scenes for band in scene.bands if not band.is_categorical))
+
+
+def footprint(scenes: Iterable[Scene], crs: str) -> shapely.Geometry:
+    return shapely.union_all([frame.outline(crs) for frame in frames(scenes)])
+
+
+def check_crs(crs: str, section: str) -> None:
+    try:
+        parse_crs(crs)
+    except pyproj.exceptions.CRSError:
+        raise StudyError(
+            f'crs = "{crs}" in {section} is no coordinate system. Write one such as "EPSG:32633".'
+        ) from None

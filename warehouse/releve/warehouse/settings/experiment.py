@@ -1,0 +1,100 @@
+"""[experiments.NAME]: one set of choices on one grid."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from releve.udfs.learners import learner, learner_names
+from releve.warehouse.errors import did_you_mean, listing
+from releve.warehouse.settings.base import Name, OneOrMany, Settings, Year
+from releve.warehouse.settings.features import FeatureSettings
+
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+class SamplingSettings(Settings):
+    """How labels become samples."""
+
+    inward_buffer_m: float = Field(0, ge=0)
+    """Shrink polygons by this much, to avoid mixed pixels at their edges."""
+    min_pixels: int = Field(1, ge=1)
+    """Leave out a polygon that holds fewer cell centres than this."""
+    max_per_group: int = Field(200, ge=1)
+    """Most samples of one class from one group in one year, so that a large polygon cannot swamp its class."""
+
+
+class TrainingSettings(Settings):
+    """How models are fitted."""
+
+    model_per_year: bool = False
+    """Fit each learner once per training year, and let the models vote. By default, once on all years."""
+    balance_classes: bool = False
+    """Weigh each class by the inverse of its frequency."""
+    percentile_filter: tuple[Percent, Percent] | None = None
+    """Train only on samples whose every feature lies within these percentiles of their class and year."""
+    budget: Literal["default", "paper"] = "default"
+    """How far tuning searches: within a fixed number of fits, or every setting on 30 repeated halves."""
+
+    @model_validator(mode="after")
+    def _percentiles_rise(self) -> Self:
+        if self.percentile_filter and self.percentile_filter[0] >= self.percentile_filter[1]:
+            raise ValueError("percentile_filter needs the lower percentile first, such as [5, 95].")
+        return self
+
+
+class DecisionSettings(Settings):
+    """When a cell is rejected, though it was observed."""
+
+    min_confidence: float = Field(0, ge=0, le=1)
+    """Reject cells with a lower confidence."""
+    max_distance_z: float | None = None
+    """A model abstains where a cell's distance from the centre of its class has a higher z-score."""
+    accept_votes: int | None = Field(None, ge=1)
+    """Votes that settle a cell. By default, a majority of the models: five of nine."""
+    min_votes: int | None = Field(None, ge=1)
+    """Votes below which a cell is rejected. From here up to accept_votes, the best model must agree. By default, a third of the models."""  # noqa: E501
+
+
+class ExperimentSettings(Settings):
+    """One set of choices, on the grid of its first sensor."""
+
+    sensors: Annotated[list[Name], OneOrMany] = Field(min_length=1)
+    """The sensors to train on and map. Their bands bind by name. Change uses the first that has the year."""
+    train_years: Annotated[list[Year], OneOrMany] | None = Field(None, min_length=1)
+    """Years whose labels train. By default, all. Labels of other mapped years only test."""
+    map_years: Annotated[list[Year], OneOrMany] | None = None
+    """Years to map. By default, all. An empty list validates without mapping."""
+    masks: dict[Name, str] = {}
+    """Ground to leave out, each a SQL condition on layers and features. Its name is the reason in the map."""
+    learners: dict[str, dict[str, Annotated[list[float], OneOrMany]]] = Field({"forest": {}}, min_length=1)
+    """The learners and their parameters. A list of values is tuned. Several learners vote."""
+    sampling: SamplingSettings = Field(default_factory=SamplingSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    training: TrainingSettings = Field(default_factory=TrainingSettings)
+    decision: DecisionSettings = Field(default_factory=DecisionSettings)
+
+    @field_validator("learners")
+    @classmethod
+    def _learners_take_these_parameters(
+        cls, learners: dict[str, dict[str, list[float]]]
+    ) -> dict[str, dict[str, list[float]]]:
+        for name, grid in learners.items():
+            if name not in learner_names():
+                hint = did_you_mean(name, learner_names()) or f" The learners are {listing(learner_names())}."
+                raise ValueError(f'unknown learner "{name}".{hint}')
+            known = learner(name).parameters
+            for key, values in grid.items():
+                if key not in known:
+                    hint = did_you_mean(key, known) or f" Its parameters are {listing(known)}."
+                    raise ValueError(f'{name} has no parameter "{key}".{hint}')
+                allowed = known[key]
+                if not values or any(
+                    not allowed.lowest <= value <= allowed.highest or (allowed.is_whole and value % 1)
+                    for value in values
+                ):
+                    raise ValueError(
+                        f"{key} of {name} is [{listing(f'{value:g}' for value in values)}]. Use "
+                        f"{'whole ' if allowed.is_whole else ''}numbers from {allowed.lowest:g} to {allowed.highest:g}."
+                    )
+                grid[key] = [int(value) if allowed.is_whole else value for value in dict.fromkeys(values)]
+        return learners

@@ -1,0 +1,194 @@
+"""Areas by zone, and their change between years."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from releve.sql import query
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.grid import Window, reproject_outline
+from releve.warehouse.ground import cell_areas_m2, polygon_area_m2
+from releve.warehouse.parallel import in_order
+from releve.warehouse.sensor import Partition
+from releve.warehouse.settings.layers import LayerZoneSettings
+from releve.warehouse.steps.base import Check, Database, PartitionedStep, Step, first_row
+from releve.warehouse.steps.ground_truth import Zones
+from releve.warehouse.steps.map import Map
+from releve.warehouse.storage.maps import StoredMap
+from releve.warehouse.storage.output import Output
+from releve.warehouse.study import Study
+from releve.warehouse.tables import (
+    AREA_CHANGE,
+    CLASS_AREAS,
+    MAP,
+    MERGED_AREA_CHANGE,
+    TRANSITIONS,
+    UNCLASSIFIED_AREAS,
+)
+from releve.warehouse.zones import WHOLE_AREA, ZoneReader
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class TallyStep(Step):
+    """A step that counts the cells of maps, zone by zone."""
+
+    def inputs(self) -> Any:
+        zones = {key: zone for key, zone in self.study.settings.zones.items() if isinstance(zone, LayerZoneSettings)}
+        layers = self.study.settings.layers
+        return zones, [(layers[zone.from_layer], self.study.layer_files[zone.from_layer]) for zone in zones.values()]
+
+    def polygons(self, db: Database) -> dict[str, shapely.Geometry]:
+        """The drawn zones, in the grid's CRS."""
+        rows = db.execute("select zone, st_aswkb(geometry) from zones where zone != ?", [WHOLE_AREA]).fetchall()
+        return {
+            name: reproject_outline(shapely.from_wkb(wkb), self.study.crs, self.experiment.grid.crs)
+            for name, wkb in rows
+        }
+
+    def tally(self, db: Database, maps: dict[str, StoredMap]) -> "pa.Table":
+        """Cells and area for each tile, zone and combination of outcomes, which are named by the keys of `maps`.
+
+        Also registers `outcomes`, which all maps of an experiment share.
+        """
+        import pyarrow as pa
+
+        first = next(iter(maps.values()))
+        shape = (len(first.outcomes) + 1,) * len(maps)
+
+        def count(window: Window) -> list[pa.Table]:
+            combined = np.zeros(window.shape, np.intp)
+            for own in maps.values():
+                combined = combined * shape[0] + own.read(window)
+            areas, tables = cell_areas_m2(first.grid, window), []
+            for zone, part, inside in zones.in_window(window):
+                codes, weights = (v[part].ravel() if inside is None else v[part][inside] for v in (combined, areas))
+                counts = np.bincount(codes)
+                found = np.flatnonzero(counts)
+                outcomes = dict(zip(maps, np.unravel_index(found, shape), strict=True))
+                sizes = {
+                    "n_cells": counts[found],
+                    "area_m2": np.bincount(codes, weights)[found].astype(float),
+                }
+                tables.append(pa.table({"zone": pa.repeat(zone, len(found)), **outcomes, **sizes}))
+            return tables
+
+        names, statuses, reasons = (pa.array(texts, pa.string()) for texts in zip(*first.outcomes, strict=True))
+        db.register(
+            "outcomes",
+            pa.table({"outcome": range(len(names)), "class": names, "status": statuses, "reason": reasons}),
+        )
+        with closing(ZoneReader(self.study, first.grid, self.polygons(db))) as zones:
+            windows = first.windows or [Window(0, 0, 1, 1)]
+            return pa.concat_tables(
+                table for tables in in_order(count, windows, self.study.threads) for table in tables
+            )
+
+
+class ClassAreas(TallyStep, PartitionedStep):
+    """True ground area of each class and status, for the study area and each zone."""
+
+    name, table = "class_areas", CLASS_AREAS
+    check = Check("areas_add_up", "Classified, rejected, masked and nodata ground add up to each zone's polygon.")
+
+    @classmethod
+    def partitions_of(cls, experiment: Experiment) -> list[Partition]:
+        return experiment.mapped_partitions
+
+    def needs(self) -> Sequence[Step]:
+        return [self.sibling(Map), self.sibling(Zones)]
+
+    def compute(self, db: Database, out: Output) -> None:
+        db.register("tile_counts", self.tally(db, {"outcome": self.sibling(Map).stored()}))
+        db.register("outcome_areas", db.sql(query("outcome_areas")).to_arrow_table())
+        out.write(CLASS_AREAS, db.sql(query("class_areas")))
+        out.write(UNCLASSIFIED_AREAS, db.sql("from outcome_areas where status != 'classified'"))
+
+    def problems(self, db: Database) -> list[str]:
+        import pyarrow as pa
+
+        area, grid = self.experiment.area.shape, self.experiment.grid
+        shapes = {WHOLE_AREA: area} | {
+            name: area.intersection(shapely.make_valid(zone)) for name, zone in self.polygons(db).items()
+        }
+        expected = []
+        for name, shape in shapes.items():
+            true_area = polygon_area_m2(shape, grid.crs)
+            cells = shape.area / (grid.cell_width * grid.cell_height)
+            # A cell that an edge runs through counts wholly or not at all.
+            edge_cells = shape.length / min(grid.cell_width, grid.cell_height) + 2 * shapely.get_num_geometries(shape)
+            margin = true_area * (1e-4 + edge_cells / 2 / cells) if cells else 0.0
+            n_cells = self.sibling(Map).entry.rows[MAP.name] if name == WHOLE_AREA else None
+            expected.append({"zone": name, "area_m2": true_area, "margin_m2": margin, "n_cells": n_cells})
+        db.register("expected", pa.Table.from_pylist(expected))
+        return [problem for (problem,) in db.sql(query("area_gaps")).fetchall()]
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        rows = db.execute(
+            "select status, sum(area_m2) / 1e4 from class_areas where zone = ? group by status", [WHOLE_AREA]
+        )
+        return {f"{status}_ha": hectares for status, hectares in rows.fetchall()}
+
+
+class ChangeStep(Step):
+    @classmethod
+    def instances(cls, study: Study, experiment: Experiment | None) -> Sequence[Step]:
+        return [cls(study, experiment)] if experiment and experiment.compared_partitions else []
+
+
+class Transitions(TallyStep, ChangeStep):
+    """What each class became, between consecutive mapped years and from the first to the last."""
+
+    name, table = "transitions", TRANSITIONS
+
+    def needs(self) -> Sequence[Step]:
+        partitions = dict.fromkeys(own for pair in self.experiment.compared_partitions for own in pair)
+        return [
+            self.sibling(Zones),
+            *(self.sibling(kind, own) for own in partitions for kind in (Map, ClassAreas)),
+        ]
+
+    def compute(self, db: Database, out: Output) -> None:
+        import pyarrow as pa
+
+        tables = []
+        for earlier, later in self.experiment.compared_partitions:
+            maps = {
+                "outcome_from": self.sibling(Map, earlier).stored(),
+                "outcome_to": self.sibling(Map, later).stored(),
+            }
+            counts = self.tally(db, maps)
+            for end, partition in (("from", earlier), ("to", later)):
+                for name, value in partition._asdict().items():
+                    counts = counts.append_column(f"{name}_{end}", pa.repeat(value, counts.num_rows))
+            tables.append(counts)
+        db.register("tile_counts", pa.concat_tables(tables))
+        out.write(TRANSITIONS, db.sql(query("transitions")))
+
+
+class AreaChange(ChangeStep):
+    """Each class's gain or loss, on ground that was observed in both years."""
+
+    name, table = "area_change", AREA_CHANGE
+
+    def needs(self) -> Sequence[Step]:
+        return [self.sibling(Transitions)]
+
+    def inputs(self) -> dict[str, str]:
+        return {name: entry.parent for name, entry in self.study.settings.legend.items() if entry.parent}
+
+    def compute(self, db: Database, out: Output) -> None:
+        import pyarrow as pa
+
+        parents = self.inputs()
+        for table, merged in [(AREA_CHANGE, {}), *([(MERGED_AREA_CHANGE, parents)] if parents else [])]:
+            texts = {"class": list(merged), "parent": list(merged.values())}
+            db.register("parents", pa.table({name: pa.array(values, pa.string()) for name, values in texts.items()}))
+            out.write(table, db.sql(query("area_change")))
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        return first_row(db, "select count(distinct (year_from, year_to)) as pairs_of_years from area_change")

@@ -1,0 +1,87 @@
+"""Candidate features: at the samples, and at an even sample of the mapped ground."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from releve.sql import query
+from releve.udfs.decision import ClassCentres
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.features.states import USABLE
+from releve.warehouse.modelling.ensemble import Ensemble
+from releve.warehouse.sensor import Partition
+from releve.warehouse.steps.base import Database, Step
+from releve.warehouse.steps.reading_features import FeatureReadingStep
+from releve.warehouse.steps.samples import Samples
+from releve.warehouse.storage.output import Output
+from releve.warehouse.tables import CLASS_SPECTRA, FEATURES, LANDSCAPE
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_LANDSCAPE_CELLS = 10_000
+
+
+class Features(FeatureReadingStep):
+    """Every candidate feature at every sample: composites, indices, layers and your own expressions."""
+
+    name, table = "features", FEATURES
+
+    def needs(self) -> Sequence[Step]:
+        return [*super().needs(), self.sibling(Samples)]
+
+    def compute(self, db: Database, out: Output) -> None:
+        names = self.experiment.plan.names
+        samples = db.sql('select sample_id, group_id, class, "row", col from samples').to_arrow_table()
+        with self.features(names) as reader:
+            features = reader.at(samples["row"].to_numpy(), samples["col"].to_numpy()).features
+        table = _with_features({name: samples[name] for name in ("sample_id", "group_id", "class")}, names, features)
+        out.write(self.main_table, db.from_arrow(table))
+        db.register("features", table.select(["class", *names]))
+        out.write(CLASS_SPECTRA, db.sql(query("class_spectra")))
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        return {"features": len(self.experiment.plan.names)}
+
+
+class Landscape(FeatureReadingStep):
+    """Features at evenly spaced cells of the study area, from which each class's spectral centre is found."""
+
+    name, table = "landscape", LANDSCAPE
+
+    @classmethod
+    def partitions_of(cls, experiment: Experiment) -> list[Partition]:
+        return [] if experiment.settings.decision.max_distance_z is None else experiment.sampled_partitions
+
+    def inputs(self) -> Any:
+        return super().inputs(), self.experiment.area_digest
+
+    def compute(self, db: Database, out: Output) -> None:
+        names = self.experiment.plan.names
+        rows, cols = self.experiment.area.lattice(_LANDSCAPE_CELLS)
+        with self.features(names) as reader:
+            found = reader.at(rows, cols)
+        usable = found.state == USABLE
+        table = _with_features({"row": rows[usable], "col": cols[usable]}, names, found.features[usable])
+        out.write(self.main_table, db.from_arrow(table))
+
+    def centres(self, ensemble: Ensemble) -> list[ClassCentres]:
+        """For each of its members. None where the experiment judges no distance, or no cell is usable."""
+        import pyarrow.parquet as pq
+
+        from releve.warehouse.arrow import as_matrix
+
+        if not self.partitions_of(self.experiment):
+            return []
+        (path,) = self.entry.files[self.main_table.name]
+        cells = pq.ParquetFile(self.study.root / path).read()
+        return ensemble.centres(as_matrix(cells, ensemble.features)) if cells.num_rows else []
+
+
+def _with_features(keys: dict[str, Any], names: Sequence[str], features: NDArray) -> "pa.Table":
+    import pyarrow as pa
+
+    from releve.warehouse.arrow import with_nulls
+
+    return pa.table(keys | {name: with_nulls(values) for name, values in zip(names, features.T, strict=True)})

@@ -1,0 +1,141 @@
+"""The final models."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from releve.sql import query
+from releve.warehouse.errors import listing
+from releve.warehouse.labels.losses import sampling_reasons
+from releve.warehouse.modelling.ensemble import Ensemble
+from releve.warehouse.steps.base import Database, Step
+from releve.warehouse.steps.features import Features
+from releve.warehouse.steps.splits import Splits
+from releve.warehouse.storage.output import Output
+from releve.warehouse.tables import LABEL_STEPS, MODELS, TRAINING_CLASSES, TUNING
+
+if TYPE_CHECKING:
+    from releve.warehouse.modelling.samples import SampleSet
+    from releve.warehouse.modelling.training import Fit
+
+
+class TrainingStep(Step):
+    """A step that fits models."""
+
+    def needs(self) -> Sequence[Step]:
+        splits = self.sibling(Splits)
+        return [splits, *splits.needs(), *Features.instances(self.study, self.experiment)]
+
+    def inputs(self) -> Any:
+        settings = self.experiment.settings
+        return settings.learners, settings.training, self.experiment.train_years, self.study.settings.seed
+
+
+class Models(TrainingStep):
+    """The models that make the map, tuned and fitted on all training samples."""
+
+    name, table = "models", MODELS
+
+    def ensemble(self) -> Ensemble:
+        return Ensemble.load(self.study.root, self.entry.details)
+
+    def compute(self, db: Database, out: Output) -> None:
+        from releve.warehouse.modelling.samples import SampleSet
+        from releve.warehouse.modelling.training import Trainer
+
+        samples = SampleSet.read(db, self.experiment)
+        ensemble, fits = Trainer(self.experiment, samples, db).fit(np.flatnonzero(samples.is_training))
+        for fit in fits:
+            out.entry.attachments.append(out.store(MODELS, ".npz", fit.member.save))
+        out.entry.details.update(ensemble.details(out.entry.attachments))
+        out.write(
+            MODELS,
+            [
+                {**_describe(fit, samples), "is_best": position == ensemble.best, "path": path}
+                for position, (fit, path) in enumerate(zip(fits, out.entry.attachments, strict=True))
+            ],
+        )
+        if scores := [row for fit in fits for row in _scores(fit)]:
+            out.write(TUNING, scores)
+        classes = _training_classes(samples, fits)
+        out.write(TRAINING_CLASSES, classes)
+        out.entry.notes += self._notes(classes)
+        self._write_label_steps(db, out, sum(row["n_filtered"] for row in classes))
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        return {
+            "classes": len(self.entry.details["classes"]),
+            "features": len(self.entry.details["features"]),
+        }
+
+    def _notes(self, classes: list[dict[str, Any]]) -> list[str]:
+        notes, name = [], self.experiment.name
+        labelled = {row["year"] for row in classes}
+        if self.experiment.settings.train_years and (empty := sorted({*self.experiment.train_years} - labelled)):
+            notes.append(f"In {name}, these training years have no samples: {listing(empty)}.")
+        if skipped := sorted({row["year"] for row in classes if row["is_year_skipped"]}):
+            notes.append(f"In {name}, these years hold one class and get no models of their own: {listing(skipped)}.")
+        if borrowed := [f"{row['class']} in {row['year']}" for row in classes if row["n_borrowed"]]:
+            notes.append(
+                f"In {name}, a year's models learn the classes that it lacks from other years: {listing(borrowed, 8)}."
+            )
+        return notes
+
+    def _write_label_steps(self, db: Database, out: Output, n_filtered: int) -> None:
+        import pyarrow as pa
+
+        from releve.warehouse.labels.loading import STEPS
+
+        steps = [*STEPS, *sampling_reasons(self.experiment.settings), "percentile_filter"]
+        db.register("steps", pa.table({"step": steps, "position": range(len(steps))}))
+        out.write(LABEL_STEPS, db.sql(query("label_steps"), params={"n_filtered": n_filtered}))
+
+
+def _describe(fit: "Fit", samples: "SampleSet") -> dict[str, Any]:
+    from releve.udfs.learners import learner
+
+    name, kind, model = fit.member
+    return {
+        "model": name,
+        "learner": kind,
+        "train_years": [fit.lesson.year] if fit.lesson.year else np.unique(samples.years[fit.lesson.rows]).tolist(),
+        "parameters": json.dumps(learner(kind).with_defaults(fit.parameters)),
+        "n_samples": len(fit.lesson.kept),
+        "classes": [samples.class_names[code] for code in model.classes],
+        "features": [samples.feature_names[column] for column in model.used_features],
+        "tuning_accuracy": fit.tuning_accuracy,
+    }
+
+
+def _scores(fit: "Fit") -> list[dict[str, Any]]:
+    return [
+        {
+            "model": fit.member.name,
+            "parameters": json.dumps(score.setting),
+            "repeat": score.repeat + 1,
+            "overall_accuracy": score.overall_accuracy,
+            "kappa": score.kappa,
+            "is_chosen": score.setting == fit.parameters,
+        }
+        for score in fit.scores
+    ]
+
+
+def _training_classes(samples: "SampleSet", fits: Sequence["Fit"]) -> list[dict[str, Any]]:
+    def counts(rows: Any) -> Any:
+        return np.bincount(samples.classes[rows], minlength=len(samples.class_names))
+
+    lessons = {fit.lesson.year: fit.lesson for fit in fits}
+    found = []
+    for year in np.unique(samples.years[samples.is_training]).tolist():
+        lesson, is_of_year = lessons.get(year) or lessons.get(None), samples.years == year
+        own = counts(samples.is_training & is_of_year)
+        filtered = own - counts(lesson.kept[is_of_year[lesson.kept]]) if lesson else 0 * own
+        borrowed = counts(lesson.rows[~is_of_year[lesson.rows]]) if lesson and lesson.year else 0 * own
+        for name, n, n_filtered, n_borrowed in zip(samples.class_names, own, filtered, borrowed, strict=True):
+            if n or n_borrowed:
+                sizes = {"n_samples": n, "n_filtered": int(n_filtered), "n_borrowed": n_borrowed}
+                found.append({"year": year, "class": name, **sizes, "is_year_skipped": lesson is None})
+    return found

@@ -1,0 +1,67 @@
+"""What the steps that compute features share."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from releve.warehouse.errors import StudyError
+from releve.warehouse.imagery.layers import LayerVariable
+from releve.warehouse.sensor import Partition
+from releve.warehouse.steps.base import PartitionedStep, Step
+from releve.warehouse.steps.days import Days
+from releve.warehouse.steps.ground_truth import Layers
+from releve.warehouse.steps.pixels import Pixels
+
+if TYPE_CHECKING:
+    from releve.warehouse.features.reader import FeatureReader
+
+
+class FeatureReadingStep(PartitionedStep):
+    def needs(self) -> Sequence[Step]:
+        days = Days.instances(self.study, self.experiment)
+        return [*self._pixels(), *days, *([self.sibling(Layers)] if self._layers() else [])]
+
+    def upstream_digests(self) -> list[str]:
+        # `inputs` holds the layers that are used, so that a change to another one costs nothing.
+        return [need.entry.digest() for need in self.needs() if not isinstance(need, Layers)]
+
+    def inputs(self) -> Any:
+        experiment, plan = self.experiment, self.experiment.plan
+        layers = {
+            name: (self.study.settings.layers[name].kind, self.study.layer_files[name]) for name in self._layers()
+        }
+        used = {name: repr(definition) for name, definition in plan.behind(plan.names).items()}
+        year_starts = self.study.sensors[self.partition.sensor].settings.year_starts
+        return (
+            experiment.grid,
+            experiment.settings.features,
+            experiment.settings.masks,
+            used,
+            layers,
+            year_starts,
+        )
+
+    def features(self, wanted: Sequence[str]) -> "closing[FeatureReader]":
+        from releve.warehouse.features.reader import FeatureReader
+
+        settings = self.experiment.settings.features
+        days = self.sibling(Days).entry.details["days"] if settings.least_cloudy else settings.days_of_year
+        sources = [pixels.observations(self.experiment.grid) for pixels in self._pixels()]
+        return closing(FeatureReader(self.experiment, self.partition, sources, days, wanted))
+
+    def _pixels(self) -> list[Pixels]:
+        sensor, year = self.partition
+        for joined in self.experiment.settings.features.joined_sensors:
+            if year not in self.study.sensors[joined].years:
+                raise StudyError(
+                    f"{self.experiment.section} joins {joined} to {sensor}, but {joined} has no imagery in {year}. "
+                    "Leave that year out of train_years and map_years, or add a single date as a layer instead."
+                )
+        return [
+            self.sibling(Pixels, Partition(name, year))
+            for name in (sensor, *self.experiment.settings.features.joined_sensors)
+        ]
+
+    def _layers(self) -> list[str]:
+        plan = self.experiment.plan
+        return sorted({value.layer for value in plan.behind(plan.names).values() if isinstance(value, LayerVariable)})

@@ -1,0 +1,101 @@
+"""What is known about a partition's scenes before their pixels are loaded."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from releve.warehouse.grid import parse_crs
+from releve.warehouse.imagery.alignment import ShiftMeter, reference_candidates
+from releve.warehouse.imagery.scene import Scene
+from releve.warehouse.parallel import in_order
+from releve.warehouse.sensor import Sensor, day_of, finest_frame
+from releve.warehouse.steps.base import Database, PartitionedStep, Step
+from releve.warehouse.storage.output import Output
+from releve.warehouse.tables import SCENE_BANDS, SCENE_SHIFTS, SCENES
+
+NOTABLE_SHIFT_CELLS = 0.5
+
+
+class SensorStep(PartitionedStep):
+    is_per_experiment = False
+
+    @property
+    def sensor(self) -> Sensor:
+        return self.study.sensors[self.partition.sensor]
+
+    @property
+    def scenes(self) -> dict[str, Scene]:
+        return self.sensor.scenes_by_year[self.partition.year]
+
+
+class Scenes(SensorStep):
+    """The scenes that the sensor's files hold, and for each band its file, scale and offset."""
+
+    name, table = "scenes", SCENES
+
+    def inputs(self) -> Any:
+        return list(self.scenes.values())
+
+    def compute(self, db: Database, out: Output) -> None:
+        scenes, bands = [], []
+        for scene_id, scene in self.scenes.items():
+            frame = finest_frame(scene)
+            when = {"scene_id": scene_id, "name": scene.name, "date": day_of(scene), "time": scene.time}
+            size = {"width": frame.width, "height": frame.height, "n_bands": len(scene.bands)}
+            scenes.append({**when, **size, "crs": parse_crs(frame.crs).to_string()})
+            for band in scene.bands:
+                stored = {"band": band.name, "position": band.index, "stored_type": band.dtype}
+                kept = ("path", "digest", "scale", "offset", "wavelength_nm", "is_categorical")
+                bands.append({"scene_id": scene_id, **stored, **{name: getattr(band, name) for name in kept}})
+        out.write(SCENES, scenes)
+        out.write(SCENE_BANDS, bands)
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        return {"dates": len(self.sensor.dates(self.partition.year)), "bands": len(self.sensor.bands)}
+
+
+class SceneShifts(SensorStep):
+    """How far each scene lies from the reference date. A shift shows as false change along every edge."""
+
+    name, table = "scene_shifts", SCENE_SHIFTS
+
+    def needs(self) -> Sequence[Step]:
+        return [self.sibling(Scenes)]
+
+    def inputs(self) -> Any:
+        per_ground = {self.sensor.window_of(scene): scene for scene in self.scenes.values()}
+        candidates = [reference_candidates(self.sensor, scene) for scene in per_ground.values()]
+        return candidates, self.sensor.grid, self.sensor.settings.align
+
+    def compute(self, db: Database, out: Output) -> None:
+        with closing(ShiftMeter(self.study.root, self.sensor)) as meter:
+            shifts = dict(
+                zip(
+                    self.scenes,
+                    in_order(meter.measure, self.scenes.values(), self.study.threads),
+                    strict=True,
+                )
+            )
+        align = self.sensor.settings.align
+        notable = {key: shift for key, shift in shifts.items() if shift.cells > NOTABLE_SHIFT_CELLS}
+        out.write(
+            SCENE_SHIFTS,
+            [
+                {
+                    "scene_id": key,
+                    "date": day_of(self.scenes[key]),
+                    "reference_date": shift.reference,
+                    "shift_east_cells": shift.east,
+                    "shift_north_cells": shift.north,
+                    "is_corrected": align and key in notable,
+                }
+                for key, shift in shifts.items()
+            ],
+        )
+        if notable and not align:
+            key = max(notable, key=lambda key: notable[key].cells)
+            out.entry.notes.append(
+                f"{len(notable)} of {len(shifts)} scenes of {self.partition} lie over half a cell from the reference "
+                f"date, {self.scenes[key].name} by {notable[key].cells:.1f}. That shows as false change along edges. "
+                f"To correct it, set align = true under [sensors.{self.sensor.name}]. See scene_shifts."
+            )

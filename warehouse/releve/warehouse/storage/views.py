@@ -1,0 +1,93 @@
+"""The query behind each view: which files it reads, and how compact rows become readable ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from releve.sql import identifier, literal
+from releve.warehouse.storage.manifest import Entry
+from releve.warehouse.tables import MAP, PIXELS, TABLES, Table
+
+
+def declaration(name: str) -> Table:
+    return TABLES.get(name) or next(
+        table.of(name.removeprefix(prefix))
+        for table in TABLES.values()
+        if "<" in table.name and name.startswith(prefix := table.name.partition("<")[0])
+    )
+
+
+def view_queries(entries: Iterable[Entry]) -> dict[str, str]:
+    """A query for each table that these entries hold. Files are named one by one, never by a pattern."""
+    by_table = defaultdict(list)
+    for entry in entries:
+        for name in entry.files:
+            by_table[name].append(entry)
+    return {name: _query(name, held) for name, held in by_table.items()}
+
+
+def empty_query(table: Table) -> str:
+    columns = ", ".join(f"null::{column.type} as {identifier(column.name)}" for column in table.columns)
+    return f"select {columns} where false"
+
+
+def _query(name: str, entries: Sequence[Entry]) -> str:
+    if name == MAP.name:
+        return " union all ".join(_map(entry) for entry in entries)
+    if declaration(name).columns == PIXELS.columns:
+        return _pixels(entries)
+    paths = [path for entry in entries for path in entry.files[name]]
+    by_name = ", union_by_name = true" if declaration(name).more_columns else ""
+    return f"select * from read_parquet({_list(paths)}, hive_partitioning = false{by_name})"
+
+
+def _pixels(entries: Sequence[Entry]) -> str:
+    """Scenes that are stored and scaled alike share one scan, which skips files by year and date."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for entry in entries:
+        for scene in entry.details["scenes"]:
+            bands = ", ".join(
+                f"{identifier(band)}{_scaled(*scaling)} as {identifier(band)}"
+                for band, scaling in scene["scaling"].items()
+            )
+            select = (
+                f"select {literal(entry.details['sensor'])} as sensor, year, date, scene_id, "
+                f"{_coordinates(entry.details['grid'])}, flag = 0 as is_clear, "
+                f"{_list([None, *scene['flags']])}[flag + 1] as flag, {bands}"
+            )
+            alike[select, scene["types"]].append(scene["path"])
+    types = "hive_types = {'year': 'integer', 'date': 'date', 'scene_id': 'varchar'}"
+    return " union all by name ".join(
+        f"{select} from read_parquet({_list(paths)}, hive_partitioning = true, {types})"
+        for (select, _), paths in alike.items()
+    )
+
+
+def _map(entry: Entry) -> str:
+    details = entry.details
+    classes, statuses, reasons = (f"{_list(texts)}[outcome + 1]" for texts in zip(*details["outcomes"], strict=True))
+    return (
+        f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
+        f"{int(details['year'])} as year, {_coordinates(details['grid'])}, {classes} as class, "
+        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence "
+        f"from read_parquet({_list(entry.files[MAP.name])}, hive_partitioning = false)"
+    )
+
+
+def _coordinates(grid: dict[str, Any]) -> str:
+    return (
+        f'"row", col, {_double(grid["left"])} + (col::double + 0.5) * {_double(grid["cell_width"])} as x, '
+        f'{_double(grid["top"])} - ("row"::double + 0.5) * {_double(grid["cell_height"])} as y'
+    )
+
+
+def _scaled(scale: float, offset: float) -> str:
+    return "" if (scale, offset) == (1, 0) else f" * {_double(scale)} + {_double(offset)}"
+
+
+def _double(number: float) -> str:
+    return f"{float(number):.17e}"
+
+
+def _list(texts: Iterable[str | None]) -> str:
+    return f"[{', '.join(map(literal, texts))}]"
