@@ -1,10 +1,15 @@
 """Timing and reporting that the benchmarks share. Only a ratio from one run means anything."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
+RELEVE = Path(sys.executable).with_name("releve")
 
 
 def timed(job: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
@@ -24,3 +29,14 @@ def report(job: str, peer: str, peer_seconds: float, our_seconds: float, target:
     verdict = "" if target is None else f" (target {target:g}×: {'met' if is_met else 'MISSED'})"
     print(f"{job}: {peer} {peer_seconds:.3g} s, Relevé {our_seconds:.3g} s, {ratio:.1f}×{verdict}", flush=True)
     return is_met
+
+
+def in_a_process(*command: object) -> tuple[float, float]:
+    """Wall-clock seconds and peak memory in MB of a command, start-up included."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    errors = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed:\n{errors}")
+    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -25,7 +25,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassCentres:
-    """How far the cells that a model puts in each class lie from their centre. Rows are class codes."""
+    """How far the cells of each class lie from their centre. Rows are class codes."""
 
     feature_spread: NDArray
     centres: NDArray
@@ -36,19 +36,21 @@ class ClassCentres:
     @classmethod
     def measure(cls, features: NDArray, classes: NDArray, n_classes: int) -> Self:
         """The paper's principal components are left out: a rotation changes no distance."""
-        known = np.ma.masked_invalid(features.astype(np.float64))
-        spread = known.std(axis=0).filled(0)
+        counts = np.bincount(classes, minlength=n_classes)
+        spreads, centres = [], []
+        for values in features.T:
+            is_known = ~np.isnan(values)
+            spreads.append(values[is_known].std(dtype=np.float64) if is_known.any() else 0)
+            totals, known = (np.bincount(classes[is_known], own, n_classes) for own in (values[is_known], None))
+            centres.append(totals / np.where(known > 0, known, np.nan))
         measured = cls(
-            np.where(spread > 0, spread, 1).astype(np.float32),
-            np.zeros((n_classes, features.shape[1]), np.float32),
+            np.array([spread or 1 for spread in spreads], np.float32),
+            np.array(centres, np.float32).T,
             np.zeros(n_classes),
             np.full(n_classes, np.inf),
         )
-        judged = np.flatnonzero(np.bincount(classes, minlength=n_classes) >= _FEWEST_CELLS_FOR_A_CENTRE)
-        for code in judged:
-            measured.centres[code] = known[classes == code].mean(axis=0).filled(np.nan)
         distances = measured._distances(features, classes)
-        for code in judged:
+        for code in np.flatnonzero(counts >= _FEWEST_CELLS_FOR_A_CENTRE):
             measured.distance_mean[code] = distances[classes == code].mean()
             measured.distance_spread[code] = distances[classes == code].std(ddof=1) or np.inf
         return measured

@@ -1,6 +1,7 @@
 """Bringing values from one set of cells to another."""
 
 import math
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,9 @@ TILE = 256
 """Side of a stored tile. Resampling also works on these fixed tiles, so no result depends on the caller's."""
 _MOST_SOURCE_CELLS = 2048**2
 _KERNEL_MARGIN = 3
+
+# rasterio hides this about its own scratch datasets, in a way that fails when two threads do it at once.
+warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio.warp")
 
 
 def choose_method(source: Frame, grid: Grid, is_categorical: bool, wanted: str = "auto") -> str:

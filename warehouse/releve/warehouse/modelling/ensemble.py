@@ -1,6 +1,6 @@
 """The fitted models of an experiment, and how their answers become one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -22,9 +22,6 @@ class Member(NamedTuple):
     learner: str
     model: Model
 
-    def save(self, path: Path) -> None:
-        np.savez(path, allow_pickle=False, **self.model.to_arrays())
-
 
 @dataclass(frozen=True)
 class Ensemble:
@@ -36,24 +33,27 @@ class Ensemble:
     features: Sequence[str]
     may_be_missing: Sequence[str]
     """Features that some training sample lacked. The models know nothing of a gap in any other."""
+    sample_centres: ClassCentres
 
     @classmethod
     def load(cls, root: Path, details: dict[str, Any]) -> Self:
-        """From the details of an experiment's models in the manifest."""
-        members = []
-        for name, kind, path in details["members"]:
+        """From what `save` returned."""
+
+        def read(path: str, build: Callable[[Any], Any]) -> Any:
             try:
                 with np.load(root / path, allow_pickle=False) as arrays:
-                    members.append(Member(name, kind, learner(kind).load(arrays)))
-            except (OSError, ValueError, KeyError) as error:
-                raise StudyError(
-                    f"The model {path} cannot be read ({error}). Delete it and use `releve run`."
-                ) from None
-        return cls(members, details["best"], details["classes"], details["features"], details["may_be_missing"])
+                    return build(arrays)
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                raise StudyError(f"The model {path} cannot be read ({error}). Delete it and run again.") from None
 
-    def details(self, paths: Sequence[str]) -> dict[str, Any]:
-        members = [[member.name, member.learner, path] for member, path in zip(self.members, paths, strict=True)]
-        return {**vars(self), "members": members}
+        members = [Member(name, kind, read(path, learner(kind).load)) for name, kind, path in details["members"]]
+        centres = read(details["sample_centres"], lambda arrays: ClassCentres(**arrays))
+        return cls(**details | {"members": members, "sample_centres": centres})
+
+    def save(self, store: Callable[[Mapping[str, NDArray]], str]) -> dict[str, Any]:
+        """Plain values, with the path at which `store` put each set of arrays."""
+        members = [[name, kind, store(model.to_arrays())] for name, kind, model in self.members]
+        return vars(self) | {"members": members, "sample_centres": store(vars(self.sample_centres))}
 
     @property
     def name(self) -> str:
@@ -63,7 +63,7 @@ class Ensemble:
         used = np.unique(np.concatenate([member.model.used_features for member in self.members]))
         return [self.features[position] for position in used]
 
-    def centres(self, landscape: NDArray) -> list[ClassCentres]:
+    def map_centres(self, landscape: NDArray) -> list[ClassCentres]:
         """For each member, from the classes that it gives an even sample of the mapped ground."""
         return [
             ClassCentres.measure(landscape, member.model.classify(landscape)[0], len(self.classes))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql import query
+from releve.udfs.decision import ClassCentres
 from releve.udfs.learners import learner
 from releve.udfs.learners.base import Parameters, TrainingSet
 from releve.udfs.sample_filter import within_percentiles
@@ -62,13 +63,15 @@ class Trainer:
         jobs = [(name, lesson) for lesson in lessons for name in learners]
         outer, inner = (self._threads, 1) if len(jobs) >= self._threads else (1, self._threads)
         fits = list(in_order(lambda job: self._fit(*job, is_vote, inner), jobs, outer))
-        has_gaps = np.isnan(samples.features[rows]).any(axis=0)
+        features = samples.features[rows]
+        has_gaps = np.isnan(features).any(axis=0)
         ensemble = Ensemble(
             [fit.member for fit in fits],
             int(np.argmax([fit.tuning_accuracy or 0 for fit in fits])),
             samples.class_names,
             samples.feature_names,
             [name for name, has_gap in zip(samples.feature_names, has_gaps, strict=True) if has_gap],
+            ClassCentres.measure(features, samples.classes[rows], len(samples.class_names)),
         )
         return ensemble, fits
 

@@ -47,7 +47,7 @@ def _are_sections(values: Any) -> bool:
 
 
 def _assignment(key: str, value: Any) -> Iterator[str]:
-    line = f"{key} = {_inline(value)}"
+    line = f"{key} = {inline(value)}"
     if len(line) <= _WIDTH or not isinstance(value, dict | list):
         yield line
     elif isinstance(value, dict):
@@ -55,19 +55,19 @@ def _assignment(key: str, value: Any) -> Iterator[str]:
             yield from _assignment(f"{key}.{tomlkit.key(name).as_string()}", own)
     else:
         lines = ["   "]
-        for item in map(_inline, value):
+        for item in map(inline, value):
             if len(lines[-1]) + len(item) >= _WIDTH and lines[-1].strip():
                 lines.append("   ")
             lines[-1] += f" {item},"
         yield from (f"{key} = [", *lines, "]")
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {_inline(own)}" for key, own in value.items())
+        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {inline(own)}" for key, own in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline, value))}]"
     return tomlkit.item(
         int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
     ).as_string()

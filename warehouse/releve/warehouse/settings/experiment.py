@@ -49,10 +49,16 @@ class DecisionSettings(Settings):
     """Reject cells with a lower confidence."""
     max_distance_z: float | None = None
     """A model abstains where a cell's distance from the centre of its class has a higher z-score."""
+    distance_from: Literal["samples", "map"] = "samples"
+    """Whose centre and usual distance: those of the class's training samples, or of the cells mapped as it."""
     accept_votes: int | None = Field(None, ge=1)
     """Votes that settle a cell. By default, a majority of the models: five of nine."""
     min_votes: int | None = Field(None, ge=1)
     """Votes below which a cell is rejected. From here up to accept_votes, the best model must agree. By default, a third of the models."""  # noqa: E501
+
+    @property
+    def needs_landscape(self) -> bool:
+        return self.max_distance_z is not None and self.distance_from == "map"
 
 
 class ExperimentSettings(Settings):

@@ -52,7 +52,7 @@ class Landscape(FeatureReadingStep):
 
     @classmethod
     def partitions_of(cls, experiment: Experiment) -> list[Partition]:
-        return [] if experiment.settings.decision.max_distance_z is None else experiment.sampled_partitions
+        return experiment.sampled_partitions if experiment.settings.decision.needs_landscape else []
 
     def inputs(self) -> Any:
         return super().inputs(), self.experiment.area_digest
@@ -72,11 +72,12 @@ class Landscape(FeatureReadingStep):
 
         from releve.warehouse.arrow import as_matrix
 
-        if not self.partitions_of(self.experiment):
-            return []
+        decision = self.experiment.settings.decision
+        if not decision.needs_landscape:
+            return [] if decision.max_distance_z is None else [ensemble.sample_centres] * len(ensemble.members)
         (path,) = self.entry.files[self.main_table.name]
         cells = pq.ParquetFile(self.study.root / path).read()
-        return ensemble.centres(as_matrix(cells, ensemble.features)) if cells.num_rows else []
+        return ensemble.map_centres(as_matrix(cells, ensemble.features)) if cells.num_rows else []
 
 
 def _with_features(keys: dict[str, Any], names: Sequence[str], features: NDArray) -> "pa.Table":

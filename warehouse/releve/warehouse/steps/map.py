@@ -36,12 +36,8 @@ class Map(FeatureReadingStep):
         return experiment.mapped_partitions
 
     def needs(self) -> Sequence[Step]:
-        judges_distance = self.experiment.settings.decision.max_distance_z is not None
-        return [
-            *super().needs(),
-            self.sibling(Models),
-            *([self.sibling(Landscape)] if judges_distance else []),
-        ]
+        landscape = [self.sibling(Landscape)] if self.experiment.settings.decision.needs_landscape else []
+        return [*super().needs(), self.sibling(Models), *landscape]
 
     def inputs(self) -> Any:
         return super().inputs(), self.experiment.area_digest, self.experiment.settings.decision

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,14 +48,13 @@ class Models(TrainingStep):
 
         samples = SampleSet.read(db, self.experiment)
         ensemble, fits = Trainer(self.experiment, samples, db).fit(np.flatnonzero(samples.is_training))
-        for fit in fits:
-            out.entry.attachments.append(out.store(MODELS, ".npz", fit.member.save))
-        out.entry.details.update(ensemble.details(out.entry.attachments))
+        out.entry.details.update(ensemble.save(partial(out.attach_arrays, MODELS)))
+        paths = [path for _, _, path in out.entry.details["members"]]
         out.write(
             MODELS,
             [
                 {**_describe(fit, samples), "is_best": position == ensemble.best, "path": path}
-                for position, (fit, path) in enumerate(zip(fits, out.entry.attachments, strict=True))
+                for position, (fit, path) in enumerate(zip(fits, paths, strict=True))
             ],
         )
         if scores := [row for fit in fits for row in _scores(fit)]:

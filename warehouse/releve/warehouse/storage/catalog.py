@@ -43,7 +43,7 @@ def _build(manifest: Manifest, path: Path) -> None:
             described = {column.name: column.description for column in table.columns}
             statements = [f"comment on view {view} is {literal(table.description)}"]
             connection.execute(f"create view {view} as {query}")
-            for column in connection.table(view).columns if table.more_columns else described:
+            for column in connection.sql(f"from {view}").columns if table.more_columns else described:
                 description = literal(described.get(column, table.more_columns))
                 statements.append(f"comment on column {view}.{identifier(column)} is {description}")
             connection.execute(";".join(statements))

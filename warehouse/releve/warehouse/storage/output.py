@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+import numpy as np
+
 from releve.sql import identifier
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.storage.layout import WAREHOUSE
@@ -69,6 +71,11 @@ class Output:
         finally:
             unfinished.unlink(missing_ok=True)
         return path.as_posix()
+
+    def attach_arrays(self, table: Table, arrays: Mapping[str, Any]) -> str:
+        """Store arrays beside a table's files, and return their path."""
+        self.entry.attachments.append(self.store(table, ".npz", lambda to: np.savez(to, allow_pickle=False, **arrays)))
+        return self.entry.attachments[-1]
 
     def add(self, table: Table, path: str, rows: int) -> None:
         self.entry.files.setdefault(table.name, []).append(path)

@@ -1,0 +1,276 @@
+"""Which band each layer of each file is."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.imagery.band_names import (
+    BAND_WORD,
+    NOT_MEASURED,
+    band_order,
+    band_word,
+    check_names,
+    name_from,
+    numbered,
+)
+from releve.warehouse.imagery.dates import When
+from releve.warehouse.imagery.glimpse import glimpse
+from releve.warehouse.imagery.headers import Layer, Raster
+from releve.warehouse.imagery.products import Product, ProductBand
+from releve.warehouse.imagery.side_tables import read_wavelengths
+from releve.warehouse.imagery.timing import Timing
+from releve.warehouse.inputs import InputFiles
+from releve.warehouse.settings.sensor import SensorSettings
+
+_COLOURS = ("red", "green", "blue", "nir")
+
+
+@dataclass(eq=False)
+class Piece:
+    """One layer of one file on its way to becoming a band of a scene."""
+
+    raster: Raster
+    layer: Layer
+    when: When
+    ground: int
+    source: str
+    """What tells it from the same band of another scene of that time and ground."""
+    product: Product | None
+    acquisition: str | None
+    """The product's own name for the scene."""
+    has_mask: bool
+    name: str = ""
+    """Empty for a layer that is left out."""
+    name_in_product: str = ""
+    wavelength_nm: float | None = None
+
+    @property
+    def described(self) -> ProductBand | None:
+        return self.product.bands.get(self.name_in_product) if self.product else None
+
+    @property
+    def centre_nm(self) -> float | None:
+        return self.wavelength_nm or (self.described.wavelength_nm if self.described else None)
+
+    @property
+    def is_code(self) -> bool:
+        """Holds quality codes or the like, and no measurement."""
+        return self.described.is_quality if self.described else self.name.lower() in NOT_MEASURED
+
+
+def name_layers(
+    timings: Mapping[Raster, Timing],
+    products: Mapping[Raster, Product | None],
+    grounds: Mapping[Raster, int],
+    settings: SensorSettings,
+    inputs: InputFiles,
+    notes: list[str],
+) -> list[list[Piece]]:
+    """The layers of each file and time, named as the files and their products have it."""
+    images, lone = [], {}
+    for raster, timing in timings.items():
+        product = products[raster]
+        acquisition = product.acquisition(raster.path) if product else None
+        source = acquisition or BAND_WORD.sub("", "/".join([*raster.folders, timing.stem]))
+        alpha = _real_alpha(raster, settings, inputs)
+        has_mask = raster.mask == "mask" or (raster.mask == "alpha" and alpha is not None)
+        for repeat, positions in _positions_by_time(timing):
+            layers = {raster.layers[at]: timing.labels[at] for at in positions if raster.layers[at] != alpha}
+            when, key = timing.whens[positions[0]], f"{source}#{repeat}"
+            image = [
+                Piece(raster, layer, when, grounds[raster], key, product, acquisition, has_mask) for layer in layers
+            ]
+            labels = list(layers.values())
+            names = _in_product(product, raster, labels) if product else _own_names(image, labels, inputs, notes)
+            for piece, name in zip(image, names, strict=True):
+                piece.name, piece.name_in_product, piece.wavelength_nm = name, name, piece.layer.wavelength_nm
+            if len(image) == 1 and not product:
+                lone[image[0]] = (timing.stem, labels[0])
+            images.append(image)
+    _name_lone_layers(lone, notes)
+    return images
+
+
+def _positions_by_time(timing: Timing) -> list[tuple[int, list[int]]]:
+    """A time that a stack holds more often than its others stands for several acquisitions."""
+    by_time = defaultdict(list)
+    for position, when in enumerate(timing.whens):
+        by_time[when].append(position)
+    each = min(map(len, by_time.values()))
+    if any(len(positions) % each for positions in by_time.values()) or len(set(timing.labels)) > each:
+        return [(0, positions) for positions in by_time.values()]
+    images = []
+    for positions in by_time.values():
+        repeats = len(positions) // each
+        is_by_date = positions[each - 1] - positions[0] == each - 1 and positions[-1] - positions[0] < len(positions)
+        images += [
+            (n, positions[n * each : (n + 1) * each] if is_by_date else positions[n::repeats]) for n in range(repeats)
+        ]
+    return images
+
+
+def _real_alpha(raster: Raster, settings: SensorSettings, inputs: InputFiles) -> Layer | None:
+    """Much software tags any fourth band as alpha. A real one is opaque nearly wherever it is not clear."""
+    last = raster.layers[-1]
+    if len(raster.layers) == 1 or "alpha" not in (last.colour, last.label.lower()):
+        return None
+    if isinstance(settings.bands, list) and len(settings.bands) == len(raster.layers):
+        return last if settings.bands[-1] in ("", "alpha") else None
+    if band_word(last.label):
+        return None
+    seen = glimpse(raster, last, inputs)
+    return last if seen.distinct <= 2 or (seen.median == 255 and last.dtype == "uint8") else None
+
+
+def _in_product(product: Product, raster: Raster, labels: Sequence[str]) -> list[str]:
+    if product.ignore and product.ignore.search(raster.path):
+        return [""] * len(labels)
+    names = [product.band_in(label) or "" for label in labels]
+    if len(labels) == 1 and not raster.layers[0].subdataset:
+        names = [product.band_in(raster.tags.get("asset", "")) or product.band_in(raster.stem) or names[0]]
+    is_counted = all(re.fullmatch(rf"(band|layer)\W?_?{n}|", label, re.I) for n, label in enumerate(labels, 1))
+    if not any(names) or (is_counted and len(labels) > 1):
+        return next((order for order in product.band_orders if len(order) == len(labels)), [""] * len(labels))
+    return names
+
+
+def _own_names(image: Sequence[Piece], labels: Sequence[str], inputs: InputFiles, notes: list[str]) -> list[str]:
+    layers = [piece.layer for piece in image]
+    if len(image) == 1:
+        return [""]
+    if all(labels) and not all(layer.wavelength_nm for layer in layers):
+        for names in ([band_word(label) or name_from(label) for label in labels], list(map(name_from, labels))):
+            is_counted = [name.lstrip("b0") for name in names] == [str(n + 1) for n in range(len(names))]
+            if len(set(names)) == len(names) and not is_counted:
+                return names
+    colours = [layer.colour for layer in layers]
+    if not any(layer.wavelength_nm for layer in layers):
+        if sorted(colours[:3]) == sorted(_COLOURS[:3]) and len(layers) <= 4:
+            if len(layers) == 4:
+                notes.append("The fourth band holds measurements, and is taken as nir. Set bands if it is not.")
+            return [*colours[:3], "nir"][: len(layers)]
+        if len(layers) in (3, 4) and all(_holds_bytes(piece, inputs) for piece in image):
+            notes.append(
+                f"The unnamed bands are taken as {listing(_COLOURS[: len(layers)])}. Set bands if they are not."
+            )
+            return list(_COLOURS[: len(layers)])
+    return numbered(len(layers))
+
+
+def _holds_bytes(piece: Piece, inputs: InputFiles) -> bool:
+    """Photographs run from 0 to 255, whatever type they were saved in."""
+    if piece.layer.dtype == "uint8":
+        return True
+    seen = glimpse(piece.raster, piece.layer, inputs)
+    return seen.is_whole and seen.low is not None and seen.high is not None and 0 <= seen.low <= seen.high <= 255
+
+
+def _name_lone_layers(lone: Mapping[Piece, tuple[str, str]], notes: list[str]) -> None:
+    """Files with one band for each time are named by a known word, or else by how their names differ."""
+    places = Counter((piece.when, piece.ground) for piece in lone if piece.source.endswith("#0"))
+    is_alone = set(places.values()) == {1}
+    unnamed = defaultdict(list)
+    for piece, (stem, label) in lone.items():
+        folder = BAND_WORD.fullmatch(piece.raster.folders[-1]) if piece.raster.folders else None
+        words = [band_word(stem), band_word(label), band_word(folder[0]) if folder else None]
+        # Where no place has a second file, B2 is more likely a tile than a band.
+        piece.name = next((word for word in words if word and not (is_alone and re.match(r"b\d", word))), "")
+        if not piece.name:
+            unnamed[piece.when, piece.ground, piece.source.rpartition("#")[2]].append(piece)
+    variables: dict[Piece, str] = {}
+    for pieces in unnamed.values():
+        words_of = [re.findall(r"[^\W_]+", lone[piece][0]) for piece in pieces]
+        start = len(os.path.commonprefix(words_of))  # type: ignore[arg-type]
+        end = len(os.path.commonprefix([words[start:][::-1] for words in words_of]))  # type: ignore[arg-type]
+        own = ["_".join(words[start : len(words) - end]) for words in words_of]
+        if all(own) and len(set(own)) == len(own):
+            variables |= {piece: name_from(text) for piece, text in zip(pieces, own, strict=True)}
+    names = sorted(set(variables.values()))
+    if names:
+        notes.append(
+            f"Files of one time and place are taken as the bands {listing(names)}. If each is a scene, set bands."
+        )
+    for piece in (piece for pieces in unnamed.values() for piece in pieces):
+        in_name = (name for name in names if f"_{name}_" in f"_{name_from(lone[piece][0])}_")
+        piece.name = variables.get(piece) or next(in_name, "grey" if piece.layer.dtype == "uint8" else "b1")
+        piece.source = re.sub(re.escape(piece.name), "", piece.source, flags=re.IGNORECASE)
+
+
+def choose_bands(
+    images: list[list[Piece]], settings: SensorSettings, inputs: InputFiles, notes: list[str]
+) -> list[Piece]:
+    """Applies `bands` and `wavelengths`, and leaves out bad bands and what a product does not describe."""
+    bands, widest = settings.bands, max(map(len, images))
+    pieces = [piece for image in images for piece in image]
+    if settings.wavelengths:
+        _set_wavelengths(images, settings.wavelengths, inputs)
+    ruled = {rule.band for piece in pieces if piece.product for rule in piece.product.quality}
+    ruled = ruled if settings.quality is None else {rule.band for rule in settings.quality}
+    found = dict.fromkeys(piece.name for piece in pieces if piece.name)
+    if isinstance(bands, list):
+        if len(bands) == widest + 1 and bands[-1] in ("", "alpha"):
+            bands = bands[:-1]
+        check_names([name for name in bands if name], "bands")
+        are_variables = widest == 1 and len(found) > 1 and bands[:1] != ["grey"]
+        if len(bands) == widest and not are_variables and not _are_described(pieces, bands):
+            for image in images:
+                for piece, name in zip(image, bands, strict=True) if len(image) == widest else ():
+                    piece.name = name
+                    piece.name_in_product = piece.name_in_product or name
+        else:
+            bands = {name: name for name in bands}
+    if isinstance(bands, dict):
+        check_names(list(bands), "bands")
+        _pick(images, bands, list(found), ruled)
+    bad = {piece.name for piece in pieces if piece.layer.is_bad and piece.name}
+    if bad:
+        notes.append(f"{len(bad)} bands are marked as bad and left out: {listing(sorted(bad), 8)}.")
+    return [piece for piece in pieces if piece.name and piece.name not in bad]
+
+
+def _are_described(pieces: Sequence[Piece], names: Sequence[str]) -> bool:
+    """Where files name these very bands themselves, a list in another order does not swap them."""
+    return set(names) <= {piece.name for piece in pieces if piece.layer.label}
+
+
+def _pick(images: list[list[Piece]], bands: Mapping[str, str | int], found: list[str], ruled: set[str]) -> None:
+    def plain(name: str) -> str:
+        return re.sub(r"^b0+", "b", name_from(name))
+
+    new_names = {old if isinstance(old, int) else plain(old): new for new, old in bands.items()}
+    if len(new_names) < len(bands):
+        raise StudyError("bands picks one band under two names. Remove one of them.")
+    used = set()
+    for image in images:
+        for position, piece in enumerate(image, 1):
+            keys = (position, plain(piece.name), plain(piece.layer.label))
+            key = next((key for key in keys if key in new_names), None)
+            used.add(key)
+            if key is not None:
+                piece.name = new_names[key]
+                piece.name_in_product = piece.name_in_product or piece.name
+            elif piece.name not in ruled:
+                piece.name = ""
+    if missing := [str(bands[new]) for key, new in new_names.items() if key not in used]:
+        raise StudyError(
+            f'bands asks for "{missing[0]}", but the files have {listing(found)}.{did_you_mean(missing[0], found)} '
+            f"To name a file's bands in order, list all {max(map(len, images))}."
+        )
+
+
+def _set_wavelengths(images: list[list[Piece]], given: list[float] | str, inputs: InputFiles) -> None:
+    wavelengths = read_wavelengths(given, inputs) if isinstance(given, str) else given
+    pieces = [piece for image in images for piece in image]
+    fitting = [piece for image in images if len(image) == len(wavelengths) > 1 for piece in image]
+    names = sorted({piece.name for piece in pieces if piece.name}, key=band_order)
+    if fitting:
+        for position, piece in enumerate(fitting):
+            piece.wavelength_nm = wavelengths[position % len(wavelengths)]
+    elif len(names) == len(wavelengths):
+        for piece in pieces:
+            piece.wavelength_nm = wavelengths[names.index(piece.name)] if piece.name else None
+    else:
+        raise StudyError(f"wavelengths gives {len(wavelengths)} values for {len(names)} bands. Give one for each band.")
