@@ -194,7 +194,7 @@ def _time_keys(
                 "or tags. Give the year of the imagery, such as --year 2020."
             )
         return {"year": year}
-    if year is not None and timed(year=year) != timed():
+    if year is not None and (timed(year=year) != timed() or timed() == timed(dates="none", year=year)):
         return {"year": year}
     return next(({"dates": one} for one in ("names", "tags") if works(dates=one) and timed(dates=one) == timed()), {})
 

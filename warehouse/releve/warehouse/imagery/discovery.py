@@ -43,7 +43,8 @@ def find_scenes(
     if settings.stac:
         from releve.warehouse.imagery.stac import stac_rasters
 
-        rasters = stac_rasters(settings, inputs, area)
+        rasters = stac_rasters(settings.stac, settings.crs, inputs, area)
+        settings = settings.model_copy(update={"dates": "tags"}) if settings.dates == "auto" else settings
     else:
         paths = find_rasters(settings.files, inputs, settings.exclude)
         rasters = [raster for path in paths for raster in read_rasters(path, inputs, settings.crs)]
@@ -198,7 +199,7 @@ def _check_measured(name: str, groups: Sequence[Sequence[Piece]], codes: set[str
         if not measured & fullest:
             others = f", while {_scene_name(kinds[fullest])} has {listing(sorted(fullest), 8)}" if fullest else ""
             raise StudyError(
-                f"{group[0].raster.path} gives a scene with only {listing((piece.name for piece in group), 8)}{others}. "
+                f"{group[0].raster.path} gives only {listing((piece.name for piece in group), 8)}{others}. "
                 f"The scenes of sensor {name} must share measured bands, and the files of a scene their date and "
                 "extent. Exclude the file, give it a sensor of its own, or name the bands with bands."
             )

@@ -86,7 +86,7 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     return [
         Raster(
             path,
-            _frame(path, header, crs),
+            checked_frame(path, header, crs),
             [Layer(**layer) for layer in header["layers"]],
             **{key: header[key] for key in ("mask", "tags", "sources") if key in header},
         )
@@ -94,7 +94,7 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     ]
 
 
-def _frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
+def checked_frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
     transform, width, height = Affine(*header["transform"]), header["width"], header["height"]
     if transform.is_identity or transform.is_degenerate:
         raise StudyError(
@@ -103,8 +103,7 @@ def _frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
         )
     if width * height > MAX_GRID_CELLS:
         raise StudyError(
-            f"{path} has {width:,} x {height:,} cells, above the limit of {MAX_GRID_CELLS:,}. Cut it to the "
-            "study area."
+            f"{path} has {width:,} x {height:,} cells, above the limit of {MAX_GRID_CELLS:,}. Cut it to the study area."
         )
     crs = header["crs"] or given_crs
     corner = f"x {transform.c:,.10g}, y {transform.f:,.10g}"
