@@ -16,7 +16,7 @@ MODIS = ["blue", "red", "nir", "evi", "mir", "ndvi", "doy"]
         ("modis_mato_grosso/*.tif", None, 137, "2007-09-14", MODIS, None),
         ("uav_victoria_dunes/*/mar_*.tif", None, 9, "2018-06-01", RGB, 0),
         ("uav_victoria_dunes/orthos_1m/leo_*", None, 6, "2018-06-06", RGB, 0),
-        ("aerial_yangambi_1958/psp", None, 25, 1958, ["grey"], None),
+        ("aerial_yangambi_1958", None, 25, 1958, ["grey"], None),
         ("uav_kootenay_chm", 2016, 1, 2016, RGB, 0),
         ("neon_osbs_crowns/RemoteSensing/RGB", 2019, 39, 2019, RGB, None),
     ],

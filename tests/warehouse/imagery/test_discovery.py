@@ -259,3 +259,19 @@ print(sorted({"rasterio", "pandas"} & set(sys.modules)))
         subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).splitlines() for _ in "12"
     )
     assert first[:-1] == second[:-1] and (first[-1], second[-1]) == ("['pandas', 'rasterio']", "[]")
+
+
+@pytest.mark.parametrize(("step", "years"), [(2, [2001, 2002, 2003]), (1000, [2019] * 3)])
+def test_numbers_are_years_only_where_ground_is_revisited(tmp_path, step, years):
+    for number in (1, 2, 3):
+        save(tmp_path / f"site_{2000 + number}.tif", east=number * step)
+    assert [scene.year for scene in discover(tmp_path, year=2019).scenes] == years
+
+
+def test_too_many_scenes_are_refused_before_they_are_opened(tmp_path, monkeypatch):
+    monkeypatch.setattr("releve.warehouse.imagery.discovery.MAX_SCENES", 2)
+    save(tmp_path / "a_2020.tif")
+    for name in "cd":
+        (tmp_path / f"{name}_2020.tif").touch()
+    with pytest.raises(StudyError, match="limit of 2 with 3 scenes"):
+        discover(tmp_path)

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -77,12 +76,6 @@ class InputFiles:
     def remember_remote(self, url: str, fact: str, find_out: Callable[[], T]) -> T:
         """A fact about a published file, which is taken never to change."""
         return self._fact(self._entries.setdefault(url, {}), fact, find_out)
-
-    def remember_for(self, seconds: float, question: str, find_out: Callable[[], T]) -> T:
-        """A server's answer, asked for again once it is this old."""
-        if time.time() - self._entries.get(question, {}).get("asked", 0) >= seconds:
-            self._entries[question] = {"asked": time.time()}
-        return self._fact(self._entries[question], "answer", find_out)
 
     def missing(self, path: str | Path) -> StudyError:
         """The error for a path that leads nowhere, with the nearest name at the step where it goes astray."""

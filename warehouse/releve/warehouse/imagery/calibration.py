@@ -38,7 +38,7 @@ def calibrate(
         if settings.offset is None:
             found |= _sentinel2_offsets(found, inputs, notes)
         _check_reflectance({piece: found[piece] for piece in scene if not given[piece]}, settings, inputs)
-        encodings |= {piece: found[piece].model_copy(update=given[piece]) for piece in scene}
+        encodings |= {piece: _overridden(found[piece], given[piece]) for piece in scene}
     _note_oddities(encodings, settings, inputs, notes)
     return encodings
 
@@ -49,6 +49,12 @@ def _given(name: str, settings: SensorSettings) -> dict[str, float]:
     if values["scale"] == 0:
         raise StudyError(f"scale = 0 would erase the band {name}. Use 1 to keep its numbers as they are stored.")
     return {key: value for key, value in values.items() if value is not None}
+
+
+def _overridden(encoding: Encoding, given: Mapping[str, float]) -> Encoding:
+    # A product's valid range holds only for numbers stored at the product's scale.
+    valid_range = encoding.valid_range if given.get("scale", encoding.scale) == encoding.scale else None
+    return encoding.model_copy(update={**given, "valid_range": valid_range})
 
 
 def _seen(piece: Piece, inputs: InputFiles) -> Glimpse:
@@ -66,7 +72,7 @@ def _stated(piece: Piece, settings: SensorSettings, inputs: InputFiles, notes: l
         seen = _seen(piece, inputs)
         if seen.high is not None and seen.high <= _MOST_REFLECTANCE and not seen.is_whole:
             notes.append("Bands that already hold values from 0 to 1 are not scaled again.")
-            return Encoding(nodata=[value for value in encoding.nodata if value])
+            return Encoding(nodata=tuple(value for value in encoding.nodata if value))
     if is_raw and "scale" not in _given(piece.name, settings):
         return encoding.model_copy(
             update={"scale": product_metadata.worldview_scale(piece, settings.calibration, inputs)}
@@ -80,7 +86,8 @@ def _sentinel2_offsets(scene: Mapping[Piece, Encoding], inputs: InputFiles, note
     if not pieces:
         return {}
     offset, doubt = product_metadata.sentinel2_offset(pieces[0], inputs)
-    darkest_first = sorted(pieces, key=lambda piece: piece.name_in_product not in ("red", "blue", "swir2"))[:3]
+    measured = [piece for piece in pieces[0].siblings if piece.described and not piece.is_code]
+    darkest_first = sorted(measured, key=lambda piece: piece.name_in_product not in ("red", "blue", "swir2"))[:3]
     lows = (_seen(piece, inputs).low for piece in darkest_first)
     if (offset or doubt) and any(low is not None and low < _DARK_WITHOUT_OFFSET for low in lows):
         if offset:
@@ -111,7 +118,7 @@ def _check_reflectance(scene: Mapping[Piece, Encoding], settings: SensorSettings
     if median > _MOST_REFLECTANCE or high < -0.05 or seen.high * encoding.scale < _LEAST_REFLECTANCE:
         raise StudyError(
             f"{piece.raster.path} does not hold {product.name} as it is published: its typical value, {seen.median:g}, "
-            f"would be a reflectance of {median:.3g}. Set scale and offset for this sensor in study.toml, or product = []."
+            f"would be a reflectance of {median:.3g}. Set scale and offset in study.toml, or product = []."
         )
 
 
@@ -138,6 +145,6 @@ def _note_oddities(
             least, most = min(highs, key=highs.__getitem__), max(highs, key=highs.__getitem__)
             if highs[most] > 100 * highs[least] > 0:
                 raise StudyError(
-                    f"{name} reaches {highs[most]:.4g} in {most} but {highs[least]:.4g} in {least}, so their units differ. "
-                    "Give the files a scale (gdal_edit -scale), or put them in separate sensors."
+                    f"{name} reaches {highs[most]:.4g} in {most} but {highs[least]:.4g} in {least}, so their "
+                    "units differ. Give the files a scale (gdal_edit -scale), or put them in separate sensors."
                 )

@@ -117,8 +117,7 @@ def _dates_in(text: str, spellings: Sequence[str], is_stated: bool) -> Iterator[
         matches = [
             (when, match[0])
             for match in _compiled(spelling).finditer(text)
-            if (is_stated or not _NOT_ACQUISITION.search(text, 0, match.start()))
-            and (when := _when(match.groupdict()))
+            if (is_stated or not _NOT_ACQUISITION.search(text, 0, match.start())) and (when := _when(match.groupdict()))
         ]
         if matches:
             yield from matches

@@ -9,7 +9,8 @@ from typing import Any
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.imagery import band_names
-from releve.warehouse.imagery.discovery import arrange, find_grounds
+from releve.warehouse.imagery.dates import find_days
+from releve.warehouse.imagery.discovery import arrange, find_grounds, refuse_too_many_files
 from releve.warehouse.imagery.files import find_rasters, matches
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Raster, read_rasters
@@ -25,6 +26,7 @@ from releve.warehouse.settings.sensor import SensorSettings
 _NOT_IMAGERY = band_names.as_word(
     "|".join([*band_names.HEIGHTS, "lulc", "labels?", "reference", "classes", "land_?cover", "slope", "aspect"])
 )
+_DERIVED_MAP = band_names.as_word("change|difference|classified|(?:forest|water|orthomosaic)_mask")
 _DATE_TABLE = re.compile(r"(.*[_-])?(timeline|dates|timestamps|times)(\.(csv|txt|tsv))?", re.IGNORECASE)
 _WAVELENGTH_TABLE = re.compile(r".*wavelength.*\.(csv|txt|tsv)", re.IGNORECASE)
 _FILES_GLIMPSED = 12
@@ -38,21 +40,21 @@ def describe_imagery(
     """Sensors for these files, folders or globs, and notes on what was assumed or set aside."""
     notes: list[str] = []
     paths = find_rasters(patterns, inputs)
+    refuse_too_many_files(sensor or "imagery", paths, inputs)
     rasters = [raster for path in paths for raster in read_rasters(path, inputs)]
     named = [sensor] if sensor and sensor in known_products(inputs.root) else None
     products = choose_products(rasters, named, inputs.root)
     aside = [raster for raster in rasters if not products[raster] and _is_no_imagery(raster)]
     if aside and len(aside) < len(rasters):
-        notes.append(
-            f"Set aside as not imagery: {listing((one.name for one in aside), 6)}. [layers] can use such files."
-        )
+        shown = listing(("/".join([*one.folders[-1:], one.name]) for one in aside), 3)
+        notes.append(f"Set aside as not imagery: {shown}. [layers] can use such files.")
         products = {raster: product for raster, product in products.items() if raster not in aside}
     sources = _split(products, inputs)
     sensors: dict[str, SensorSettings] = {}
     for members in sources:
         used = sorted({product.name for raster in members if (product := products[raster])})
         keys = _file_keys(patterns, sorted({raster.path for raster in members}), paths, inputs)
-        keys |= {"product": used} if used else {}
+        keys |= {"product": named} if named else {}
         name = (
             sensor if sensor and len(sources) == 1 else "_".join(filter(None, [sensor, _name(members, used, sources)]))
         )
@@ -68,6 +70,7 @@ def describe_imagery(
 
 def _is_no_imagery(raster: Raster) -> bool:
     is_named_so = any(_NOT_IMAGERY.search(text) for text in (raster.stem, *raster.folders[-1:]))
+    is_named_so = is_named_so or bool(_DERIVED_MAP.search(raster.stem))
     return len(raster.layers) == 1 and (is_named_so or raster.layers[0].colour == "palette")
 
 
@@ -140,7 +143,8 @@ def _describe(
     scenes = arrange(name, rasters, SensorSettings(**keys), inputs, notes)
     fullest = max(scenes, key=len)
     names = {piece.name for scene in scenes for piece in scene}
-    if "product" in keys:
+    if used := sorted({scene[0].product.name for scene in scenes if scene[0].product}):
+        keys["product"] = used
         wanted = {rule.band for scene in scenes if scene[0].product for rule in scene[0].product.quality}
         if wanted and not wanted & names:
             notes.append(f"{name} has no {listing(sorted(wanted))} band, so clouds are not masked. Add its files.")
@@ -184,7 +188,11 @@ def _time_keys(
     for table in _tables_near(rasters[0], _DATE_TABLE, 1, inputs):
         rows = read_dates(table, inputs)
         is_by_file = any(file for file, _ in rows)
-        if is_by_file or (len(rows) > 1 and all(len(raster.layers) % len(rows) == 0 for raster in rasters)):
+        are_stacks = len(rows) > 1 and all(len(raster.layers) % len(rows) == 0 for raster in rasters)
+        # Files with a day in each name are single dates, which such a table merely lists.
+        if is_by_file or (
+            are_stacks and not all(day and not day.has_others for day in find_days([one.stem for one in rasters]))
+        ):
             notes.append(f"Dates are read from {table}.")
             return {"dates": table}
     if not works():
@@ -194,7 +202,7 @@ def _time_keys(
                 "or tags. Give the year of the imagery, such as --year 2020."
             )
         return {"year": year}
-    if year is not None and (timed(year=year) != timed() or timed() == timed(dates="none", year=year)):
+    if year is not None and timed(year=year) != timed():
         return {"year": year}
     return next(({"dates": one} for one in ("names", "tags") if works(dates=one) and timed(dates=one) == timed()), {})
 

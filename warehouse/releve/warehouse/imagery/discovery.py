@@ -16,7 +16,7 @@ from releve.warehouse.imagery.files import find_rasters
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Raster, read_rasters
 from releve.warehouse.imagery.naming import Piece, choose_bands, name_layers
-from releve.warehouse.imagery.products import Encoding, choose_products
+from releve.warehouse.imagery.products import Encoding, Product, acquisition_of, choose_products
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.imagery.timing import time_rasters
 from releve.warehouse.inputs import InputFiles
@@ -24,6 +24,7 @@ from releve.warehouse.limits import MAX_BANDS, MAX_SCENES
 from releve.warehouse.settings.sensor import QualityRule, SensorSettings
 
 _SAME_GROUND = 0.9  # intersection over union
+_FEWER_SCENES = "scenes. Narrow files, or join mosaic tiles with gdalbuildvrt"
 
 
 class Discovery(NamedTuple):
@@ -43,13 +44,17 @@ def find_scenes(
     if settings.stac:
         from releve.warehouse.imagery.stac import stac_rasters
 
-        rasters = stac_rasters(settings.stac, settings.crs, inputs, area)
-        settings = settings.model_copy(update={"dates": "tags"}) if settings.dates == "auto" else settings
+        rasters = stac_rasters(settings.stac, settings, inputs, area)
     else:
         paths = find_rasters(settings.files, inputs, settings.exclude)
+        refuse_too_many_files(name, paths, inputs, settings.crs)
         rasters = [raster for path in paths for raster in read_rasters(path, inputs, settings.crs)]
     groups = arrange(name, rasters, settings, inputs, notes)
     rules = [_quality_rules(name, group, settings) for group in groups]
+    for at, group in enumerate(groups):
+        if alpha := next((replace(one, layer=one.unmasked_alpha) for one in group if one.unmasked_alpha), None):
+            group.append(replace(alpha, layer=alpha.layer._replace(nodata=None), name="alpha", name_in_product=""))
+            rules[at] = (QualityRule(band="alpha", reason="transparent", values=[0]), *rules[at])
     codes = {rule.band for own in rules for rule in own}
     codes |= {piece.name for group in groups for piece in group if piece.is_code}
     _check_measured(name, groups, codes, notes)
@@ -109,16 +114,21 @@ def arrange(
         _refuse_above(MAX_BANDS, widest, name, "bands in a scene. Pick some with bands, or give a stack its dates")
     images = name_layers(timings, products, grounds, settings, inputs, notes)
     pieces = choose_bands(images, settings, inputs, notes)
+    if not pieces and settings.product is None and any(products.values()):
+        notes.append(f"{rasters[0].name} is named like a product but has none of its bands, so it is read as it is.")
+        return arrange(name, rasters, settings.model_copy(update={"product": []}), inputs, notes)
     if not pieces:
         raise StudyError(
             f"{rasters[0].path} holds no band that its product describes. Name the bands in order with bands under "
             f"[sensors.{name}], or set product = []."
         )
     used = {piece.raster for piece in pieces}
-    if unused := [one.name for one in rasters if one not in used and len(one.layers) > 1 and not products[one]]:
+    if unused := [
+        one.name for one in rasters if one not in used and len(one.layers) > 1 and not _is_ignored(one, products[one])
+    ]:
         notes.append(f"No band is taken from {listing(unused, 3)}.")
     groups = _group(pieces)
-    _refuse_above(MAX_SCENES, len(groups), name, "scenes. Narrow files, or join mosaic tiles with gdalbuildvrt")
+    _refuse_above(MAX_SCENES, len(groups), name, _FEWER_SCENES)
     _refuse_above(MAX_BANDS, max(map(len, groups)), name, "bands in a scene. Pick fewer with bands")
     return groups
 
@@ -137,6 +147,20 @@ def find_grounds(rasters: Sequence[Raster]) -> dict[Raster, int]:
             if shared >= _SAME_GROUND * (outline.area + outlines[other].area - shared):
                 numbers.setdefault(frames[other], number)
     return {raster: numbers[raster.frame] for raster in rasters}
+
+
+def _is_ignored(raster: Raster, product: Product | None) -> bool:
+    return bool(raster.layers[0].subdataset or (product and product.ignore and product.ignore.search(raster.path)))
+
+
+def refuse_too_many_files(name: str, paths: Sequence[str], inputs: InputFiles, crs: str | None = None) -> None:
+    """Counts scenes by the names of their files, since opening this many would take minutes."""
+    if len(paths) > MAX_SCENES:
+        [(first, product), *_] = choose_products(read_rasters(paths[0], inputs, crs), None, inputs.root).items()
+        scenes = {
+            acquisition_of(replace(first, path=path), product) or band_names.BAND_WORD.sub("", path) for path in paths
+        }
+        _refuse_above(MAX_SCENES, len(scenes), name, _FEWER_SCENES)
 
 
 def _refuse_above(limit: int, count: int, name: str, what: str) -> None:
@@ -199,7 +223,7 @@ def _check_measured(name: str, groups: Sequence[Sequence[Piece]], codes: set[str
         if not measured & fullest:
             others = f", while {_scene_name(kinds[fullest])} has {listing(sorted(fullest), 8)}" if fullest else ""
             raise StudyError(
-                f"{group[0].raster.path} gives only {listing((piece.name for piece in group), 8)}{others}. "
+                f"{group[0].raster.path} gives a scene of only {listing((piece.name for piece in group), 8)}{others}. "
                 f"The scenes of sensor {name} must share measured bands, and the files of a scene their date and "
                 "extent. Exclude the file, give it a sensor of its own, or name the bands with bands."
             )

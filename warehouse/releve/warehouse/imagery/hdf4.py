@@ -68,8 +68,7 @@ def _grids(file: Any, path: Path) -> Iterator[tuple[dict[str, Any], list[str]]]:
     grids = re.findall(r"\bGROUP=GRID_\d+(.*?)END_GROUP=GRID_\d+", structure, re.DOTALL)
     if not grids or any("GCTP_SNSOID" not in grid for grid in grids):
         raise StudyError(
-            f"{path} holds no sinusoidal HDF-EOS grid, so its place on the ground is unknown. "
-            "Convert it to GeoTIFF."
+            f"{path} holds no sinusoidal HDF-EOS grid, so its place on the ground is unknown. Convert it to GeoTIFF."
         )
     for grid in grids:
         values = dict(re.findall(r"(\w+)=\(?([^)\n]*)", grid))

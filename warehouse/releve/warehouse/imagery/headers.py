@@ -86,7 +86,7 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     return [
         Raster(
             path,
-            checked_frame(path, header, crs),
+            _frame(path, header, crs),
             [Layer(**layer) for layer in header["layers"]],
             **{key: header[key] for key in ("mask", "tags", "sources") if key in header},
         )
@@ -94,7 +94,7 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     ]
 
 
-def checked_frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
+def _frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
     transform, width, height = Affine(*header["transform"]), header["width"], header["height"]
     if transform.is_identity or transform.is_degenerate:
         raise StudyError(

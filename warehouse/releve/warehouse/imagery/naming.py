@@ -1,10 +1,10 @@
 """Which band each layer of each file is."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.imagery.band_names import (
@@ -19,7 +19,7 @@ from releve.warehouse.imagery.band_names import (
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Layer, Raster
-from releve.warehouse.imagery.products import Product, ProductBand
+from releve.warehouse.imagery.products import Product, ProductBand, acquisition_of
 from releve.warehouse.imagery.side_tables import read_wavelengths
 from releve.warehouse.imagery.timing import Timing
 from releve.warehouse.inputs import InputFiles
@@ -42,10 +42,14 @@ class Piece:
     acquisition: str | None
     """The product's own name for the scene."""
     has_mask: bool
+    unmasked_alpha: Layer | None
+    """A real alpha band that GDAL's mask does not reflect, as beside five bands or a nodata value."""
     name: str = ""
     """Empty for a layer that is left out."""
     name_in_product: str = ""
     wavelength_nm: float | None = None
+    siblings: list["Piece"] = field(default_factory=list, repr=False)
+    """The layers of its product's scene, itself and those that are left out included."""
 
     @property
     def described(self) -> ProductBand | None:
@@ -71,9 +75,10 @@ def name_layers(
 ) -> list[list[Piece]]:
     """The layers of each file and time, named as the files and their products have it."""
     images, lone = [], {}
+    by_scene: dict[tuple[When, str], list[Piece]] = defaultdict(list)
     for raster, timing in timings.items():
         product = products[raster]
-        acquisition = product.acquisition(raster.path) if product else None
+        acquisition = acquisition_of(raster, product)
         source = acquisition or BAND_WORD.sub("", "/".join([*raster.folders, timing.stem]))
         alpha = _real_alpha(raster, settings, inputs)
         has_mask = raster.mask == "mask" or (raster.mask == "alpha" and alpha is not None)
@@ -81,16 +86,31 @@ def name_layers(
             layers = {raster.layers[at]: timing.labels[at] for at in positions if raster.layers[at] != alpha}
             when, key = timing.whens[positions[0]], f"{source}#{repeat}"
             image = [
-                Piece(raster, layer, when, grounds[raster], key, product, acquisition, has_mask) for layer in layers
+                Piece(
+                    raster,
+                    layer,
+                    when,
+                    grounds[raster],
+                    key,
+                    product,
+                    acquisition,
+                    has_mask,
+                    None if has_mask else alpha,
+                )
+                for layer in layers
             ]
             labels = list(layers.values())
             names = _in_product(product, raster, labels) if product else _own_names(image, labels, inputs, notes)
             for piece, name in zip(image, names, strict=True):
                 piece.name, piece.name_in_product, piece.wavelength_nm = name, name, piece.layer.wavelength_nm
-            if len(image) == 1 and not product:
+                piece.siblings = by_scene[when, key]
+                piece.siblings.append(piece)
+            if len(image) == 1 and not product and "stac_asset" in raster.tags:
+                image[0].name = name_from(raster.tags["stac_asset"])
+            elif len(image) == 1 and not product:
                 lone[image[0]] = (timing.stem, labels[0])
             images.append(image)
-    _name_lone_layers(lone, notes)
+    _name_lone_layers(lone, settings, notes)
     return images
 
 
@@ -130,7 +150,7 @@ def _in_product(product: Product, raster: Raster, labels: Sequence[str]) -> list
         return [""] * len(labels)
     names = [product.band_in(label) or "" for label in labels]
     if len(labels) == 1 and not raster.layers[0].subdataset:
-        names = [product.band_in(raster.tags.get("asset", "")) or product.band_in(raster.stem) or names[0]]
+        names = [product.band_in(raster.tags.get("stac_asset", "")) or product.band_in(raster.stem) or names[0]]
     is_counted = all(re.fullmatch(rf"(band|layer)\W?_?{n}|", label, re.I) for n, label in enumerate(labels, 1))
     if not any(names) or (is_counted and len(labels) > 1):
         return next((order for order in product.band_orders if len(order) == len(labels)), [""] * len(labels))
@@ -168,7 +188,7 @@ def _holds_bytes(piece: Piece, inputs: InputFiles) -> bool:
     return seen.is_whole and seen.low is not None and seen.high is not None and 0 <= seen.low <= seen.high <= 255
 
 
-def _name_lone_layers(lone: Mapping[Piece, tuple[str, str]], notes: list[str]) -> None:
+def _name_lone_layers(lone: Mapping[Piece, tuple[str, str]], settings: SensorSettings, notes: list[str]) -> None:
     """Files with one band for each time are named by a known word, or else by how their names differ."""
     places = Counter((piece.when, piece.ground) for piece in lone if piece.source.endswith("#0"))
     is_alone = set(places.values()) == {1}
@@ -183,20 +203,33 @@ def _name_lone_layers(lone: Mapping[Piece, tuple[str, str]], notes: list[str]) -
     variables: dict[Piece, str] = {}
     for pieces in unnamed.values():
         words_of = [re.findall(r"[^\W_]+", lone[piece][0]) for piece in pieces]
-        start = len(os.path.commonprefix(words_of))  # type: ignore[arg-type]
-        end = len(os.path.commonprefix([words[start:][::-1] for words in words_of]))  # type: ignore[arg-type]
+        start = _shared_start(words_of)
+        end = _shared_start([words[start:][::-1] for words in words_of])
         own = ["_".join(words[start : len(words) - end]) for words in words_of]
         if all(own) and len(set(own)) == len(own):
             variables |= {piece: name_from(text) for piece, text in zip(pieces, own, strict=True)}
+    if isinstance(settings.bands, list) and len(settings.bands) == 1 and settings.bands[0] not in variables.values():
+        variables = {}
     names = sorted(set(variables.values()))
     if names:
         notes.append(
             f"Files of one time and place are taken as the bands {listing(names)}. If each is a scene, set bands."
         )
-    for piece in (piece for pieces in unnamed.values() for piece in pieces):
+    rest = [piece for pieces in unnamed.values() for piece in pieces]
+    # A description that all files share names their band. One that varies is more likely the scene's name.
+    descriptions = {name_from(lone[piece][1]) for piece in rest}
+    described = descriptions.pop() if len(descriptions) == 1 and all(lone[piece][1] for piece in rest) else ""
+    described = described if re.fullmatch(r"(?!band|layer)[^\W\d]{2,20}", described) else ""
+    for piece in rest:
         in_name = (name for name in names if f"_{name}_" in f"_{name_from(lone[piece][0])}_")
-        piece.name = variables.get(piece) or next(in_name, "grey" if piece.layer.dtype == "uint8" else "b1")
+        piece.name = variables.get(piece) or next(
+            in_name, described or ("grey" if piece.layer.dtype == "uint8" else "b1")
+        )
         piece.source = re.sub(re.escape(piece.name), "", piece.source, flags=re.IGNORECASE)
+
+
+def _shared_start(lists: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))))
 
 
 def choose_bands(
@@ -214,7 +247,7 @@ def choose_bands(
         if len(bands) == widest + 1 and bands[-1] in ("", "alpha"):
             bands = bands[:-1]
         check_names([name for name in bands if name], "bands")
-        are_variables = widest == 1 and len(found) > 1 and bands[:1] != ["grey"]
+        are_variables = widest == 1 and len(found) > 1
         if len(bands) == widest and not are_variables and not _are_described(pieces, bands):
             for image in images:
                 for piece, name in zip(image, bands, strict=True) if len(image) == widest else ():

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import shapely
+
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.imagery import dates
 from releve.warehouse.imagery.dates import Dated, When, find_date, find_days, parse_time
 from releve.warehouse.imagery.headers import Raster
-from releve.warehouse.imagery.products import Product
+from releve.warehouse.imagery.products import Product, acquisition_of
 from releve.warehouse.imagery.side_tables import read_dates
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.settings.sensor import SensorSettings
@@ -56,8 +58,10 @@ def time_rasters(
     def left() -> list[Raster]:
         return [raster for raster in rasters if raster not in found]
 
+    if source == "auto":
+        found |= {one: _timing(one, [when]) for one in rasters if (when := parse_time(one.tags.get("stac_time", "")))}
     if source in ("auto", "descriptions"):
-        found |= _from_descriptions(rasters, settings.date_format)
+        found |= _from_descriptions(left(), settings.date_format)
     if source in ("auto", "names"):
         found |= _from_names(left(), products, settings.date_format, notes)
     if source in ("auto", "tags"):
@@ -102,10 +106,10 @@ def _as_stated(rasters: Sequence[Raster], settings: SensorSettings, inputs: Inpu
     found = {}
     for raster in rasters:
         endings = ("/".join([*raster.folders[start:], raster.name]) for start in range(len(raster.folders) + 1))
-        file = next((key for key in (*endings, raster.stem, "") if key in by_file), None)
-        if file is None:
+        key = next((key for key in (*endings, raster.stem, "") if key in by_file), None)
+        if key is None:
             raise StudyError(f"dates = {source!r} gives no date for {raster.path}. Add one, or exclude the file.")
-        found[raster] = _timing(raster, by_file[file], order=settings.stack_order)
+        found[raster] = _timing(raster, by_file[key], order=settings.stack_order)
     return found
 
 
@@ -134,7 +138,7 @@ def _from_names(
     found: dict[Raster, Timing] = {}
     for depth in range(_FOLDERS_WITH_DAYS + 1):
         texts = {
-            raster: raster.folders[-depth] if depth else _acquisition(raster, products[raster]) or raster.stem
+            raster: raster.folders[-depth] if depth else acquisition_of(raster, products[raster]) or raster.stem
             for raster in rasters
             if raster not in found and depth <= len(raster.folders)
         }
@@ -147,10 +151,6 @@ def _from_names(
                 f"Names such as {several[0]} hold several dates. The earliest is used; date_format picks another."
             )
     return found
-
-
-def _acquisition(raster: Raster, product: Product | None) -> str | None:
-    return product.acquisition(raster.path) if product else None
 
 
 def _from_tags(rasters: Sequence[Raster], is_asked: bool) -> dict[Raster, Timing]:
@@ -179,10 +179,8 @@ def _from_periods(
         found = {raster: dated for raster, text in texts.items() if (dated := find_date(text, spellings))}
         return {raster: dated._replace(rest=raster.stem) if depth else dated for raster, dated in found.items()}
 
-    def is_series(found: dict[Raster, Dated], within_year: bool = False) -> bool:
-        places = {
-            raster: (grounds[raster], within_year and dated.when.calendar_year) for raster, dated in found.items()
-        }
+    def is_series(found: dict[Raster, Dated]) -> bool:
+        places = {raster: (grounds[raster], dated.when.calendar_year) for raster, dated in found.items()}
         return len({(places[raster], dated.when) for raster, dated in found.items()}) > len(set(places.values()))
 
     def timings(found: dict[Raster, Dated]) -> dict[Raster, Timing]:
@@ -191,11 +189,13 @@ def _from_periods(
     if len(found := in_names(dates.NAMED_MONTH)) == len(rasters):
         return timings(found)
     for spelling in dates.PERIODS:
-        if len(found := in_names([spelling])) == len(rasters) and is_series(found, within_year=True):
+        if len(found := in_names([spelling])) == len(rasters) and is_series(found):
             return timings(found)
     for depth in range(_FOLDERS_WITH_YEARS + 1):
         found = in_names(dates.BARE_YEAR, depth)
-        if found and (is_series(found) or (year is None and len(found) == len(rasters))):
+        # Years that never share ground, one to a file, may as well be plot numbers.
+        is_numbering = len({dated.when for dated in found.values()}) == len(found) > 2
+        if found and (_is_revisited(found) or (year is None and len(found) == len(rasters) and not is_numbering)):
             if torn := [raster.path for raster, dated in found.items() if dated.has_others]:
                 raise StudyError(
                     f'{torn[0]} has several years in its name. Set dates = "none" and year, or date_format.'
@@ -203,4 +203,14 @@ def _from_periods(
             if depth:
                 notes.append(f"The year is taken from the name of the folder {next(iter(found)).folders[-depth]}.")
             return timings(found)
+        if not depth and year and (others := [one.name for one in found if found[one].when != When(year)]):
+            notes.append(f"The numbers in {listing(others, 3)} are not taken as years, since year is {year}.")
     return {}
+
+
+def _is_revisited(found: Mapping[Raster, Dated]) -> bool:
+    """Whether files of different times show much the same ground, though their edges may differ."""
+    crs, whens = next(iter(found)).frame.crs, [dated.when for dated in found.values()]
+    outlines = [raster.frame.outline(crs) for raster in found]
+    pairs = shapely.STRtree(outlines).query(shapely.centroid(outlines), predicate="within")
+    return any(whens[one] != whens[other] for one, other in pairs.T)

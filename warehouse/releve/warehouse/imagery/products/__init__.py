@@ -22,7 +22,7 @@ class Encoding(Settings):
     scale: float = 1.0
     offset: float = 0.0
     """The physical value is stored * scale + offset."""
-    nodata: list[float] = []
+    nodata: tuple[float, ...] = ()
     valid_range: tuple[float, float] | None = None
     """Stored values outside it mean no observation."""
 
@@ -50,12 +50,12 @@ class Product(Encoding):
     """The part of a path that all files of one acquisition share, and that holds its date."""
     ignore: re.Pattern[str] | None = None
     """Found in the paths of files to pass over, such as previews."""
-    band_orders: list[list[str]] = []
+    band_orders: tuple[list[str], ...] = ()
     """The bands of files that hold several without naming them: one list for each number of bands."""
     metadata: Literal["sentinel2", "worldview"] | None = None
     """The kind of metadata file that gives each scene's calibration."""
     bands: dict[str, ProductBand]
-    quality: list[QualityRule] = []
+    quality: tuple[QualityRule, ...] = ()
 
     def band_in(self, text: str) -> str | None:
         """The band that a text speaks of. The last one counts, since a product's name comes first."""
@@ -71,9 +71,11 @@ class Product(Encoding):
         own = {key: getattr(band, key) for key in band.model_fields_set & set(Encoding.model_fields)}
         return band if band.is_quality else self.model_copy(update=own)
 
-    def acquisition(self, path: str) -> str | None:
-        found = [match[0] for match in self.scene.finditer(bare(path))] if self.scene else []
-        return found[-1] if found else None
+
+def acquisition_of(raster: Raster, product: Product | None) -> str | None:
+    """What its catalog or its product calls the scene that a file belongs to."""
+    found = [match[0] for match in product.scene.finditer(bare(raster.path))] if product and product.scene else []
+    return raster.tags.get("stac_item") or (found[-1] if found else None)
 
 
 def known_products(root: Path) -> dict[str, Product]:
@@ -82,8 +84,8 @@ def known_products(root: Path) -> dict[str, Product]:
     return own | {name: product for name, product in _built_in().items() if name not in own}
 
 
-def choose_products(rasters: Sequence[Raster], named: list[str] | None, root: Path) -> dict[Raster, Product | None]:
-    """Each raster's product: one of those named, or if none are, whichever recognises it."""
+def candidate_products(named: list[str] | None, root: Path) -> list[Product]:
+    """Those named, or else all."""
     known = known_products(root)
     for name in named or ():
         if name not in known:
@@ -91,19 +93,26 @@ def choose_products(rasters: Sequence[Raster], named: list[str] | None, root: Pa
                 f'product = "{name}" is not known.{did_you_mean(name, known)} The products are {listing(known)}. '
                 f"Add your own as sensors/{name}.toml in the study folder."
             )
-    candidates = [known[name] for name in (known if named is None else named)]
-    chosen = {raster: _recognised(raster, candidates) for raster in rasters}
+    return [known[name] for name in (known if named is None else named)]
+
+
+def choose_products(rasters: Sequence[Raster], named: list[str] | None, root: Path) -> dict[Raster, Product | None]:
+    """Each raster's product: the one named, or else whichever candidate recognises it."""
+    candidates = candidate_products(named, root)
     if named and len(named) == 1:
         return dict.fromkeys(rasters, candidates[0])
+    chosen = {
+        raster: recognise([raster.name, " ".join(raster.tags.values()), *raster.folders[:-6:-1]], candidates)
+        for raster in rasters
+    }
     if named and (strangers := [raster.path for raster, product in chosen.items() if not product]):
         raise StudyError(f"{strangers[0]} is not named like any of {listing(named)}. Give it a sensor of its own.")
     return chosen
 
 
-def _recognised(raster: Raster, candidates: Sequence[Product]) -> Product | None:
-    texts = (raster.name, " ".join(raster.tags.values()), "/".join(raster.folders[-5:]))
-    found = (one for text in texts for one in candidates if one.recognise and one.recognise.search(text))
-    return next(found, None)
+def recognise(texts: Sequence[str], candidates: Sequence[Product]) -> Product | None:
+    """By the first text that any product recognises."""
+    return next((one for text in texts for one in candidates if one.recognise and one.recognise.search(text)), None)
 
 
 @cache
