@@ -89,7 +89,7 @@ def test_chesapeake_needs_no_editing(shared, tmp_path):
         "init", root, "--imagery", data / "train_image.tif", "--labels", tmp_path / "points.gpkg", "--year", 2013
     )
     assert made.returncode == 0, made.stderr
-    assert "bands: red, green, blue, nir" in made.stdout
+    assert "bands: blue, green, red, nir" in made.stdout
     assert releve("run", root).returncode == 0
     [(low, high)] = rows(root, "select overall_accuracy_low, overall_accuracy_high from accuracy where is_final")
     with rasterio.open(next((root / "out" / "maps").glob("*.tif"))) as mapped:

@@ -162,7 +162,8 @@ def _console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     # Without markup or emoji, a class named [red] or :tree: stays as it is.
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    width = None if sys.stdout.isatty() else 200
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True, width=width)
 
 
 def _print_notes(notes: Iterable[str]) -> None:

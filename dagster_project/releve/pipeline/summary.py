@@ -6,7 +6,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from releve.warehouse.access import open_catalog
 from releve.warehouse.storage.layout import CATALOG
@@ -72,7 +72,7 @@ def _print_areas(db: DuckDBPyConnection, experiment: str, console: Console) -> N
     changes = {(name, status): percent for name, status, percent in change}
     shown = maps if len(maps) <= _MOST_YEARS else [*maps[:1], *maps[1 - _MOST_YEARS :]]
     has_sensors = len({sensor for _, sensor in maps}) > 1
-    table = Table(f"Mapped area, {unit}", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(Column(f"Mapped area, {unit}", overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
     for header in [
         *(f"{year} {sensor}" if has_sensors else str(year) for year, sensor in shown),
         *["Change*"] * bool(changes),

@@ -28,14 +28,14 @@ def voted(tmp_path_factory):
 
 
 def test_each_learner_gets_a_model_for_each_year_with_two_classes(voted):
-    assert rows(voted, "select learner, train_years[1], len(classes) from models order by all") == [
+    assert rows(voted, "select learner, year, len(classes) from models order by all") == [
         (learner, year, 3) for learner in sorted(LEARNERS) for year in (2020, 2021)
     ]
     assert rows(voted, "select count(*) from models where is_best") == [(1,)]
     assert rows(voted, "select year, class, n_samples, n_borrowed, is_year_skipped from training_classes where year < 2021") == [
-        (2019, "beech", 54, 0, True), (2020, "beech", 54, 0, False), (2020, "heath", 54, 0, False), (2020, "water", 0, 54, False),
+        (2019, "beech", 54, 0, True), (2020, "beech", 54, 54, False), (2020, "heath", 54, 54, False), (2020, "water", 0, 54, False),
     ]  # fmt: skip
-    for note in ("have no samples: 2018", "no models of their own: 2019", "from other years: water in 2020"):
+    for note in ("have no samples: 2018", "no models of their own: 2019", "from another: water in 2020"):
         assert note in notes(voted)
 
 
@@ -47,7 +47,7 @@ def test_the_filter_thins_training_and_never_testing(voted):
     [(filtered,)] = rows(voted, "select sum(n_filtered) from training_classes where year = 2021")
     # Each of four independent bands loses its three lowest and three highest of 54 values.
     assert filtered == pytest.approx(162 * (1 - (48 / 54) ** 4), abs=10)
-    assert rows(voted, "select distinct n_samples from models where train_years = [2021]") == [(162 - filtered,)]
+    assert rows(voted, "select distinct n_samples from models where year = 2021") == [(162 - filtered,)]
     assert rows(voted, "select model, design, n from accuracy where is_final") == [
         ("ensemble", "unseen_groups", 54 * 9)
     ]
@@ -71,7 +71,7 @@ def test_transfer_in_time_tests_only_what_a_model_did_not_learn_from(voted):
     )
     assert found == [
         ("ensemble", None, 2022, 162),
-        ("svm_2020", 2020, 2019, 54), ("svm_2020", 2020, 2021, 108), ("svm_2020", 2020, 2022, 162),
+        ("svm_2020", 2020, 2019, 54), ("svm_2020", 2020, 2022, 162),
         ("svm_2021", 2021, 2019, 54), ("svm_2021", 2021, 2020, 108), ("svm_2021", 2021, 2022, 162),
     ]  # fmt: skip
 

@@ -242,7 +242,8 @@ MODELS = _table(
     "models", "One row per model that makes the map.", "experiment model",
     EXPERIMENT, MODEL,
     _text("learner", "The learner."),
-    Column("train_years", "integer[]", "The years that it was trained on."),
+    YEAR._replace(description="The model's own year, where each year has its models."),
+    Column("train_years", "integer[]", "All years that it learned from."),
     _text("parameters", "Its parameters after tuning, as JSON."),
     _count("n_samples", "Training samples."),
     Column("classes", "varchar[]", "The classes that it knows."),
@@ -257,7 +258,7 @@ TRAINING_CLASSES = _table(
     EXPERIMENT, YEAR, CLASS,
     _count("n_samples", "Samples of that year."),
     _count("n_filtered", "Of those, removed by the percentile filter."),
-    _count("n_borrowed", "Samples of other years that stand in, for a year's own models, where it lacks the class."),
+    _count("n_borrowed", "Samples of other years that the year's own models also learn, since it lacks a class."),
     _flag("is_year_skipped", "The year has no models of its own, since it holds fewer than two classes."),
 )  # fmt: skip
 TUNING = _table(
@@ -319,7 +320,7 @@ ACCURACY_BY_YEAR = _table(
     "accuracy_by_year", "One row per model, design, sensor and tested year: how models transfer between years.",
     "experiment model design sensor year",
     EXPERIMENT, MODEL, DESIGN,
-    Column("train_year", "integer", "The model's own year, where it has one."),
+    Column("train_year", "integer", "The model's own year, or the one that it learned from."),
     SENSOR, YEAR._replace(description="The year of the test samples."),
     N_TESTED, OVERALL_ACCURACY, KAPPA, MACRO_F1,
 )  # fmt: skip

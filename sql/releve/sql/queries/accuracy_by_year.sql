@@ -18,7 +18,7 @@ select
     scores.design,
     scores.sensor,
     scores.year,
-    if(len(models.train_years) = 1, models.train_years[1], null) as train_year,
+    coalesce(models.year, if(len(models.train_years) = 1, models.train_years[1], null)) as train_year,
     avg(scores.n) as n,
     avg(scores.overall_accuracy) as overall_accuracy,
     avg(scores.kappa) as kappa,

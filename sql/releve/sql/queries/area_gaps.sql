@@ -21,3 +21,4 @@ select
 from expected
 left join totals on expected.zone = totals.zone
 where abs(coalesce(totals.area_m2, 0) - expected.area_m2) > expected.margin_m2 or totals.n_cells != expected.n_cells
+order by expected.zone

@@ -80,10 +80,16 @@ class Trainer:
             yield None, rows
             return
         years, classes = self._samples.years[rows], self._samples.classes[rows]
-        own_classes = {int(year): np.unique(classes[years == year]) for year in np.unique(years)}
-        for year in [year for year, own in own_classes.items() if len(own) > 1] or own_classes:
-            # A model that did not know a class would vote against it everywhere, and drive it from the map.
-            yield year, rows[(years == year) | ~np.isin(classes, own_classes[year])]
+        known, positions = np.unique(years, return_inverse=True)
+        counts = np.zeros((len(known), len(self._samples.class_names)), int)
+        np.add.at(counts, (positions, classes), 1)
+        for own in np.flatnonzero((counts > 0).sum(axis=1) > 1).tolist() or range(len(known)):
+            # A model that did not know a class would vote against it everywhere. It takes in the whole year that has
+            # most of the class, since from that class alone it would learn to tell the two years apart instead.
+            taught = [own]
+            while (lacking := counts.any(axis=0) & ~counts[taught].any(axis=0)).any():
+                taught.append(int(counts[:, lacking].sum(axis=1).argmax()))
+            yield int(known[own]), rows[np.isin(positions, taught)]
 
     def _passes(self, rows: NDArray) -> NDArray[np.bool_]:
         samples, limits = self._samples, self._settings.training.percentile_filter

@@ -77,9 +77,9 @@ class Models(TrainingStep):
             notes.append(f"In {name}, these training years have no samples: {listing(empty)}.")
         if skipped := sorted({row["year"] for row in classes if row["is_year_skipped"]}):
             notes.append(f"In {name}, these years hold one class and get no models of their own: {listing(skipped)}.")
-        if borrowed := [f"{row['class']} in {row['year']}" for row in classes if row["n_borrowed"]]:
+        if borrowed := [f"{row['class']} in {row['year']}" for row in classes if not row["n_samples"]]:
             notes.append(
-                f"In {name}, a year's models learn the classes that it lacks from other years: {listing(borrowed, 8)}."
+                f"In {name}, these classes are missing, so that year's models also learn from another: {listing(borrowed, 8)}."
             )
         return notes
 
@@ -100,7 +100,8 @@ def _describe(fit: "Fit", samples: "SampleSet") -> dict[str, Any]:
     return {
         "model": name,
         "learner": kind,
-        "train_years": [fit.lesson.year] if fit.lesson.year else np.unique(samples.years[fit.lesson.rows]).tolist(),
+        "year": fit.lesson.year,
+        "train_years": np.unique(samples.years[fit.lesson.rows]).tolist(),
         "parameters": json.dumps(learner(kind).with_defaults(fit.parameters)),
         "n_samples": len(fit.lesson.kept),
         "classes": [samples.class_names[code] for code in model.classes],

@@ -62,18 +62,13 @@ class Predictions(TrainingStep):
         return first_row(db, "select count(distinct sample_id) as samples_tested from predictions")
 
     def _other_years(self, db: Database, final: Ensemble, samples: "SampleSet") -> Iterator["pa.Table"]:
-        """The final models on their own groups, in years that they did not learn that class from."""
+        """The final models on their own groups, in years that they did not learn from."""
         years = dict(db.sql("select model, train_years from models").fetchall())
-        learned = db.sql("select year, class from training_classes where n_borrowed > 0").fetchall()
         is_new = {}
-        for model, own_years in years.items():
-            borrowed = [samples.class_names.index(name) for year, name in learned if year in own_years]
-            was_taught = samples.is_training & (np.isin(samples.years, own_years) | np.isin(samples.classes, borrowed))
-            is_new[model] = np.isin(samples.groups, samples.groups[was_taught]) & ~was_taught & ~samples.is_test_only
-            is_new[model] &= ~np.isin(samples.years, own_years)
-        is_new[final.name] = np.any(list(is_new.values()), axis=0) & ~np.isin(
-            samples.years, self.experiment.train_years
-        )
+        for model, own_years in (years | {final.name: self.experiment.train_years}).items():
+            is_own_year = np.isin(samples.years, own_years)
+            taught_groups = samples.groups[samples.is_training & is_own_year]
+            is_new[model] = np.isin(samples.groups, taught_groups) & ~is_own_year & ~samples.is_test_only
         wanted = np.flatnonzero(np.any(list(is_new.values()), axis=0))
         for rows, model, decision in self._answers(final, final.name, samples, wanted):
             own = is_new[model][rows]
