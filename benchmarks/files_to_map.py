@@ -28,15 +28,19 @@ HERE = Path(__file__).parent
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=2000)
+    parser.add_argument("--per-plot", type=int, default=3, help="training samples; 3 gives 4,800 in all")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         inputs, study = Path(scratch), Path(scratch, "study")
-        write_valley(inputs, parser.parse_args().size)
-        peer, peer_peak = in_a_process(sys.executable, HERE / "plain_script.py", inputs, inputs / "peer.tif")
+        write_valley(inputs, options.size)
+        peer, peer_peak = in_a_process(
+            sys.executable, HERE / "plain_script.py", inputs, inputs / "peer.tif", options.per_plot
+        )
         # The first pass may compile kernels.
         for _ in range(2):
             shutil.rmtree(study, ignore_errors=True)
             study.mkdir()
-            (study / "study.toml").write_text(STUDY)
+            (study / "study.toml").write_text(f"{STUDY}sampling.max_per_group = {options.per_plot}")
             ours, peak = in_a_process(sys.executable, HERE / "until.py", study, "map")
         with rasterio.open(inputs / "peer.tif") as theirs, rasterio.open(study / "out/maps/main_fine_2019.tif") as own:
             agreement = (theirs.read(1) == own.read(1)).mean()

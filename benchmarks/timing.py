@@ -1,6 +1,6 @@
 """Timing and reporting that the benchmarks share. Only a ratio from one run means anything."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
@@ -33,10 +33,16 @@ def report(job: str, peer: str, peer_seconds: float, our_seconds: float, target:
 
 def in_a_process(*command: object) -> tuple[float, float]:
     """Wall-clock seconds and peak memory in MB of a command, start-up included."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    errors = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed:\n{errors}")
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    # A process inherits its parent's peak, so a small one stands between this one and the command.
+    measured = subprocess.run([sys.executable, __file__, *map(str, command)], capture_output=True, text=True)
+    if measured.returncode:
+        sys.exit(f"{command} failed:\n{measured.stderr}")
+    seconds, megabytes = map(float, measured.stdout.split())
+    return seconds, megabytes
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(time.perf_counter() - started, peak)

@@ -182,4 +182,4 @@ def test_quick_commands_load_no_heavy_library(built, arguments):
         [*command, *(own.format(root=built) for own in arguments)], capture_output=True, text=True, check=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in loaded and not loaded & {"sklearn", "numba", "dagster", "geopandas", "ibis"}
+    assert "typer" in loaded and not loaded & {"sklearn", "numba", "dagster", "pandas", "ibis"}

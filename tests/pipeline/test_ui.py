@@ -64,10 +64,9 @@ def test_a_partition_is_materialised_from_the_browser(tmp_path):
         page.goto(f"{address}/runs")
         expect(page.get_by_text("Success").first).to_be_visible(timeout=PATIENCE_S * 1000)
         page.goto(f"{address}/assets/scenes?view=partitions")
-        page.get_by_test_id("materialize-button").first.click()
+        page.get_by_role("button", name="Materialize").first.click()
         dialog = page.get_by_role("dialog")
-        for dimension in ("sensor", "year"):
-            dialog.get_by_text(dimension, exact=True).first.click()
-            dialog.get_by_role("button", name="All", exact=True).last.click()
-        dialog.get_by_test_id("launch-button").click()
+        for dimension in range(2):
+            dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+        dialog.get_by_role("button", name="Launch").click()
         wait_until(lambda: rows(root, "select count(*) from scenes where year = 2021") == [(1,)])

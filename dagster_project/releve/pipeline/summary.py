@@ -8,6 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from releve.sql import literal
 from releve.warehouse.access import open_catalog
 from releve.warehouse.storage.layout import CATALOG
 from releve.warehouse.study import Study
@@ -25,21 +26,22 @@ def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Co
         for experiment in study.experiments:
             if f"{experiment}/accuracy" in study.manifest.entries:
                 console.print(f"Experiment {experiment}", style="bold")
-                _print_accuracy(db, experiment, console)
-                _print_areas(db, experiment, console)
+                # As a parameter it would make DuckDB import pandas, which takes longer than a run with nothing to do.
+                of_experiment = f"experiment = {literal(experiment)}"
+                _print_accuracy(db, of_experiment, console)
+                _print_areas(db, of_experiment, console)
     maps = [path for path in files if path.suffix == ".tif"]
     if maps:
         console.print(f"Maps:    {folder / maps[0]}" + (f" and {len(maps) - 1} more" if maps[1:] else ""))
     console.print(f"Tables:  {folder / 'out' / 'tables'}\nCatalog: {folder / CATALOG}")
 
 
-def _print_accuracy(db: DuckDBPyConnection, experiment: str, console: Console) -> None:
+def _print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
     rows = db.execute(
         "select design, overall_accuracy, overall_accuracy_low, overall_accuracy_high, kappa, macro_f1, n, n_groups, "
-        "accepted_share, accepted_overall_accuracy from accuracy where experiment = $1 "
-        "and model in (select model from accuracy where experiment = $1 and is_final) "
-        "order by is_final desc, design desc",
-        [experiment],
+        "accepted_share, accepted_overall_accuracy from accuracy "
+        f"where {of_experiment} and model in (select model from accuracy where {of_experiment} and is_final) "
+        "order by is_final desc, design desc"
     ).fetchall()
     for design, accuracy, low, high, kappa, f1, n, groups, share, accepted in rows:
         console.print(
@@ -52,11 +54,10 @@ def _print_accuracy(db: DuckDBPyConnection, experiment: str, console: Console) -
         console.print("  Not validated: no class has two groups to hold one out. The map's accuracy is unknown.")
 
 
-def _print_areas(db: DuckDBPyConnection, experiment: str, console: Console) -> None:
+def _print_areas(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
     rows = db.execute(
-        "select year, sensor, class, status, area_m2 from class_areas where experiment = ? and zone = 'all' "
-        "order by class is null, class, status",
-        [experiment],
+        f"select year, sensor, class, status, area_m2 from class_areas where {of_experiment} and zone = 'all' "
+        "order by class is null, class, status"
     ).fetchall()
     maps = sorted({(year, sensor) for year, sensor, *_ in rows})
     if not maps:
@@ -66,8 +67,7 @@ def _print_areas(db: DuckDBPyConnection, experiment: str, console: Console) -> N
     areas = {(year, sensor, name, status): area / per_unit for year, sensor, name, status, area in rows}
     change = db.execute(
         "select class, status, change_pct from area_change "
-        "where experiment = ? and zone = 'all' and year_from = ? and year_to = ?",
-        [experiment, maps[0][0], maps[-1][0]],
+        f"where {of_experiment} and zone = 'all' and year_from = {maps[0][0]} and year_to = {maps[-1][0]}"
     ).fetchall()
     changes = {(name, status): percent for name, status, percent in change}
     shown = maps if len(maps) <= _MOST_YEARS else [*maps[:1], *maps[1 - _MOST_YEARS :]]

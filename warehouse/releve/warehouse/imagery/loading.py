@@ -65,7 +65,7 @@ def _load_together(batch: Sequence[Load], root: Path, grid: Grid, resampling: st
     with ExitStack() as stack:
         reader = stack.enter_context(closing(BandReader(root, grid, resampling)))
         writers = [
-            stack.enter_context(closing(TileWriter(stack.enter_context(replacing(load.path)), schema, ["flag"])))
+            stack.enter_context(closing(TileWriter(stack.enter_context(replacing(load.path)), schema)))
             for load, schema in zip(batch, schemas, strict=True)
         ]
 

@@ -21,34 +21,44 @@ CELL_COLUMNS = [("row", pa.int32()), ("col", pa.int32())]
 class TileWriter:
     """Writes rows that start with `row` and `col`, one tile at a time."""
 
-    def __init__(self, path: Path, schema: pa.Schema, dictionary: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
         self.rows = 0
-        # Neighbouring cells are alike. DuckDB reads split byte streams for floats only.
-        encodings = {
-            field.name: "BYTE_STREAM_SPLIT" if pa.types.is_floating(field.type) else "DELTA_BINARY_PACKED"
-            for field in schema
-            if field.name not in dictionary
-        }
-        self._writer = pq.ParquetWriter(
-            path,
-            schema,
+        self._path, self._schema = path, schema
+        self._writer: pq.ParquetWriter | None = None
+
+    def close(self) -> None:
+        (self._writer or self._open(pa.RecordBatch.from_pylist([], self._schema))).close()
+
+    def write(self, tile: pa.RecordBatch) -> None:
+        if tile.num_rows:
+            self._writer = self._writer or self._open(tile)
+            self._writer.write_batch(tile, row_group_size=tile.num_rows)
+            self.rows += tile.num_rows
+
+    def _open(self, first: pa.RecordBatch) -> pq.ParquetWriter:
+        encodings = {name: _encoding(name, first[name]) for name in first.schema.names}
+        return pq.ParquetWriter(
+            self._path,
+            self._schema,
             compression="zstd",
             compression_level=1,
-            use_dictionary=list(dictionary),
-            column_encoding=encodings,
+            use_dictionary=[name for name, encoding in encodings.items() if encoding is None],
+            column_encoding={name: encoding for name, encoding in encodings.items() if encoding},
             write_statistics=["row", "col"],
             write_batch_size=TILE * TILE,
             max_rows_per_page=TILE * TILE,
             store_schema=False,
         )
 
-    def close(self) -> None:
-        self._writer.close()
 
-    def write(self, tile: pa.RecordBatch) -> None:
-        if tile.num_rows:
-            self._writer.write_batch(tile, row_group_size=tile.num_rows)
-            self.rows += tile.num_rows
+def _encoding(name: str, example: pa.Array) -> str | None:
+    """None is a dictionary."""
+    if name in ("row", "col", "flag", "outcome"):
+        return "PLAIN"  # long runs and repeats, which the compressor finds soonest
+    if not pa.types.is_floating(example.type):
+        return "DELTA_BINARY_PACKED"  # DuckDB reads split byte streams for floats only
+    # Many floats are scaled whole numbers, and take few values.
+    return None if 4 * len(example.unique()) < len(example) else "BYTE_STREAM_SPLIT"
 
 
 class TileFile:

@@ -7,7 +7,6 @@ import shapely
 
 from releve.sql import query
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import polygon_area_m2
 from releve.warehouse.sensor import footprint, frames
 from releve.warehouse.settings.layers import PolygonZoneSettings
@@ -77,7 +76,7 @@ class Layers(Step):
                 "kind": self.study.settings.layers[name].kind,
                 "path": band.path,
                 "digest": band.digest,
-                "crs": parse_crs(band.frame.crs).to_string(),
+                "crs": band.frame.crs,
             }
             for name, bands in self.study.layer_files.items()
             for band in bands

@@ -87,7 +87,7 @@ class Map(FeatureReadingStep):
             return pa.record_batch([*cells, outcome, with_nulls(percent, is_asked)], schema=schema)
 
         def write(path: Path) -> None:
-            with closing(TileWriter(path, schema, ["outcome", "confidence_pct"])) as writer:
+            with closing(TileWriter(path, schema)) as writer:
                 for rows in in_order(classify, experiment.area.tiles(reader.tile_size), reader.threads):
                     writer.write(rows)
             out.entry.rows[MAP.name] = writer.rows

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from releve.warehouse.grid import parse_crs
 from releve.warehouse.imagery.alignment import ShiftMeter, reference_candidates
 from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.parallel import in_order
@@ -42,7 +41,7 @@ class Scenes(SensorStep):
             frame = finest_frame(scene)
             when = {"scene_id": scene_id, "name": scene.name, "date": day_of(scene), "time": scene.time}
             size = {"width": frame.width, "height": frame.height, "n_bands": len(scene.bands)}
-            scenes.append({**when, **size, "crs": parse_crs(frame.crs).to_string()})
+            scenes.append({**when, **size, "crs": frame.crs})
             for band in scene.bands:
                 stored = {"band": band.name, "position": band.index, "stored_type": band.dtype}
                 kept = ("path", "digest", "scale", "offset", "wavelength_nm", "is_categorical")
