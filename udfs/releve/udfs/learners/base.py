@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.model import Model
+from releve.udfs.out_of_bag import NO_VOTE, map_draws
 
 Parameters = Mapping[str, float]
 
@@ -65,3 +66,26 @@ class Learner(ABC):
     ) -> list[NDArray]:
         """The classes that each setting in the grid predicts. Learners override this to share work."""
         return [self.fit(training, setting, seed, threads).classify(features)[0] for setting in grid]
+
+    def out_of_bag(
+        self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int, threads: int
+    ) -> NDArray[np.int16]:
+        """The class that a model fitted on each draw gives the rows that the draw left out, and -1 elsewhere.
+
+        `counts` is (draws, rows), like the result: how often each draw takes each row. A draw that takes no row
+        gives no vote, and one that takes a single class votes for it.
+        """
+
+        def vote(taken: NDArray, draw_seed: int) -> NDArray:
+            return np.empty(0) if taken.all() else self._classify_left_out(training, taken, parameters, draw_seed)
+
+        votes = np.full(counts.shape, NO_VOTE, np.int16)
+        for draw, classes in map_draws(vote, counts, seed, threads):
+            votes[draw, counts[draw] == 0] = classes
+        return votes
+
+    def _classify_left_out(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> NDArray:
+        """One draw of `out_of_bag`. Learners override this if they can do better than repeat the rows."""
+        rows = np.repeat(np.arange(len(counts)), counts)
+        drawn = TrainingSet(training.features[rows], training.classes[rows], training.balance_classes)
+        return self.fit(drawn, parameters, seed, 1).classify(training.features[counts == 0])[0]

@@ -55,12 +55,46 @@ class ForestLearner(Learner):
             winners[split_features] = staged_winners(trees, features, len(classes), wanted)
         return [classes[winners[tried][n_trees, size]] for n_trees, size, tried in settings]
 
+    def grow_on_draw(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> Any:
+        """One scikit-learn tree on a bootstrap draw. The draws are the forest, so `trees` plays no part."""
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeClassifier
+
+        _, min_node_size, split_features = self._settings(parameters, training)
+        weights = _balanced(counts, training.weights(), seed) if training.balance_classes else counts
+        tree = DecisionTreeClassifier(
+            max_features=split_features, min_samples_split=min_node_size + 1, random_state=seed
+        )
+        # The input check is slow, but without it scikit-learn does not look for missing values.
+        has_gaps = not np.isfinite(training.features).all()
+        with config_context(skip_parameter_validation=True):
+            return tree.fit(training.features, training.classes, weights, check_input=has_gaps)
+
+    def _classify_left_out(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> NDArray:
+        estimator = self.grow_on_draw(training, counts, parameters, seed)
+        return node_classes(estimator)[estimator.tree_.apply(training.features[counts == 0])]
+
     def _settings(self, parameters: Parameters, training: TrainingSet) -> tuple[int, int, int]:
         n_features = training.features.shape[1]
         chosen = self.with_defaults(parameters)
         # Selection can leave fewer features than the study asked to try.
         split_features = min(chosen.get("split_features", math.sqrt(n_features)), n_features)
         return int(chosen["trees"]), int(chosen["min_node_size"]), int(split_features)
+
+
+def node_classes(estimator: Any) -> NDArray:
+    """The class that each node of a scikit-learn tree votes for."""
+    return estimator.classes_[estimator.tree_.value[:, 0].argmax(axis=1)]
+
+
+def _balanced(counts: NDArray, weights: NDArray, seed: int) -> NDArray:
+    """Row weights that average counts * weights.
+
+    scikit-learn's balanced forest draws the rows of common classes less often. Thinning them does the same,
+    where small weights would barely change a tree that is grown until its leaves are pure.
+    """
+    thinned = np.random.default_rng(seed).binomial(counts, np.minimum(weights, 1)) * np.maximum(weights, 1)
+    return thinned if thinned.any() else counts
 
 
 def _grow(training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Iterator[Any]:
