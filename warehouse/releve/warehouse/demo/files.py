@@ -164,9 +164,9 @@ def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 def write_shapes(
     path: Path,
-    shapes: Sequence[shapely.Geometry],
+    shapes: Sequence[shapely.Geometry] | NDArray,
     crs: str,
-    columns: Mapping[str, Sequence],
+    columns: Mapping[str, Sequence | NDArray],
     to_crs: str | None = None,
 ) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -57,6 +57,12 @@ def blurred(traits: Field, spill: float) -> Field:
     return (1 - 2 * spill) * rows[:, :, 1:-1] + spill * (rows[:, :, :-2] + rows[:, :, 2:])
 
 
+def coarsened(values: Field, ratio: int) -> Field:
+    """The means of squares of `ratio` cells a side."""
+    parts = [values[..., row::ratio, col::ratio] for row in range(ratio) for col in range(ratio)]
+    return sum(parts[1:], parts[0]) / ratio**2
+
+
 def reflectance(traits: Field, day: float, wavelengths_nm: Sequence[float]) -> Field:
     """One band per wavelength, on a day of the year."""
     winter, summer, leaf_out, leaf_fall, needles, soil, water, brightness, yellowing = traits

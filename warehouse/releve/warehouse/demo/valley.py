@@ -14,7 +14,7 @@ from releve.warehouse.demo.files import Canvas, Rasters, Truth, cell_keys, requi
 from releve.warehouse.demo.noise import Field, Noise
 from releve.warehouse.demo.shapes import outline
 from releve.warehouse.demo.sky import Sky
-from releve.warehouse.demo.spectra import Cover, blurred, reflectance
+from releve.warehouse.demo.spectra import Cover, blurred, coarsened, reflectance
 from releve.warehouse.demo.survey import Survey
 from releve.warehouse.demo.valley_land import LEGEND, YEARS, land_at, terrain_at
 from releve.warehouse.grid import Window
@@ -53,10 +53,10 @@ def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOC
                 codes, traits, elevation_m = _ground(noise, fine, window, year)
                 truth.add(fine_files, year, window, codes[YEARS.index(year)])
                 _write_fine(fine_files, noise / "fine", fine, window, year, traits)
-                _write_coarse(coarse_files, noise / "coarse", coarse, coarse_window, year, _coarsened(traits))
+                _write_coarse(coarse_files, noise / "coarse", coarse, coarse_window, year, coarsened(traits, RATIO))
                 if year == YEARS[0]:
                     survey.consider(window, codes)
-                    coarse_files.write("elevation.tif", coarse_window, {"elevation": _coarsened(elevation_m)})
+                    coarse_files.write("elevation.tif", coarse_window, {"elevation": coarsened(elevation_m, RATIO)})
 
     truth.write_areas(folder)
     survey.write(folder / "labels.gpkg", YEARS, list(LEGEND))
@@ -77,11 +77,6 @@ def _ground(noise: Noise, canvas: Canvas, window: Window, year: int) -> tuple[ND
     trait["brightness"] *= 1 - (0.4 * southward + 0.25 * eastward)[1:-1, 1:-1]
     trait["leaf_out"] += SPRING_DELAY_DAYS[year] + 0.03 * (height_m - 500)
     return codes[:, 1:-1, 1:-1], traits, height_m
-
-
-def _coarsened(values: Field) -> Field:
-    parts = [values[..., row::RATIO, col::RATIO] for row in range(RATIO) for col in range(RATIO)]
-    return sum(parts[1:], parts[0]) / RATIO**2
 
 
 def _scenes(

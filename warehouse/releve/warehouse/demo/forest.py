@@ -1,0 +1,99 @@
+"""A simulated mixed forest under WorldView-2, with a canopy height model, reference crowns and every true tree."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+import shapely.affinity
+from numpy.typing import NDArray
+
+from releve.warehouse.demo.files import Canvas, Rasters, cell_keys, require_size, write_shapes, write_table
+from releve.warehouse.demo.forest_canopy import MARGIN_M, canopy_in
+from releve.warehouse.demo.forest_image import IMAGE, digital_numbers, write_metadata
+from releve.warehouse.demo.forest_species import LEGEND, MAIN_SPECIES, NAMES, SPECIES
+from releve.warehouse.demo.forest_trees import Trees, trees_in
+from releve.warehouse.demo.noise import Noise
+from releve.warehouse.demo.spectra import blurred, coarsened
+from releve.warehouse.grid import Window
+
+__all__ = ["LEGEND", "MAIN_SPECIES", "write_forest"]
+
+CRS = "EPSG:32633"
+CENTRE = (608_000, 5_276_000)
+MIN_SIZE, PAPER_SIZE = 150, 400  # at the second, there are as many reference crowns as in the paper
+PIXEL_M = 2
+BLOCK = 512
+MISLABELLED_SHARE = 0.01
+MIN_REFERENCE_M2 = 16
+
+
+def write_forest(folder: Path, size: int = PAPER_SIZE, seed: int = 0, block: int = BLOCK) -> None:
+    """`size` counts 2 m pixels a side. `block` changes no value and no order."""
+    require_size(size, MIN_SIZE)
+    noise = Noise(seed) / "forest"
+    image = Canvas.around(CRS, *CENTRE, PIXEL_M, size)
+    ground = Canvas(replace(image.grid, cell_width=1, cell_height=1), size * PIXEL_M, CENTRE)
+    parts = []
+    with Rasters(folder, image) as image_files, Rasters(folder, ground) as ground_files:
+        for pixels in image.blocks(block):
+            cells = Window(*(count * PIXEL_M for count in pixels))
+            seen = cells.padded(PIXEL_M)
+            trees = trees_in(noise, ground, seen.padded(MARGIN_M))
+            height_m, reflectance = canopy_in(noise, ground, seen, trees)
+            recorded = blurred(coarsened(reflectance, PIXEL_M), spill=0.07)
+            image_files.write(IMAGE, pixels, digital_numbers(noise / "sensor", recorded, cell_keys(pixels)))
+            ground_files.write("canopy_height.tif", cells, {"height": height_m[cells.slices_in(seen)].round(1)})
+            parts.append(trees.within(cells))
+    write_metadata(folder, size)
+    trees = Trees(*map(np.concatenate, zip(*parts, strict=True)))
+    _write_trees(folder, noise, ground, trees.where(np.argsort(trees.key)))
+    _write_zones(folder / "zones.gpkg", ground)
+
+
+def _write_trees(folder: Path, noise: Noise, canvas: Canvas, trees: Trees) -> None:
+    crowns = trees.crowns(canvas)
+    area_m2 = shapely.area(crowns)
+    write_shapes(folder / "crowns.gpkg", crowns, CRS, {})
+    is_clear = trees.is_whole(canvas) & (area_m2 >= MIN_REFERENCE_M2)
+    is_mislabelled = _write_reference(folder / "reference_crowns.gpkg", noise, canvas, trees.species, crowns, is_clear)
+    del crowns
+    columns = {"species": NAMES[trees.species], "crown_area_m2": area_m2, "is_mislabelled": is_mislabelled}
+    write_shapes(folder / "truth/trees.gpkg", shapely.points(trees.stems(canvas)), CRS, columns)
+    counts, areas = (np.bincount(trees.species, weights, len(NAMES)) for weights in (None, area_m2))
+    rows = [
+        {"species": name, "n_trees": count, "crown_area_m2": round(area, 1)}
+        for name, count, area in zip(NAMES, counts, areas, strict=True)
+    ]
+    write_table(folder / "truth/shares.csv", rows)
+
+
+def _write_reference(
+    path: Path, noise: Noise, canvas: Canvas, species: NDArray, crowns: NDArray, is_clear: NDArray
+) -> NDArray:
+    """Returns which trees got a wrong species. The last two rows are a duplicate and a crown off the image."""
+    draws = (noise / "reference").generator()
+    effort = min(canvas.size / PIXEL_M / PAPER_SIZE, 2)
+    samples = [
+        draws.permutation(np.flatnonzero(is_clear & (species == index)))[: round(own.n_reference * effort)]
+        for index, own in enumerate(SPECIES.values())
+    ]
+    chosen = draws.permutation(np.concatenate(samples))
+    wrong = draws.choice(chosen[1:], round(MISLABELLED_SHARE * len(chosen)), replace=False)
+    labels = species.copy()
+    labels[wrong] = (species[wrong] + draws.integers(1, len(NAMES), len(wrong))) % len(NAMES)
+    rows = [*chosen, chosen[0], chosen[0]]
+    shapes = crowns[rows]
+    shapes[-1] = shapely.affinity.translate(
+        shapes[-1], canvas.grid.box(canvas.window).bounds[2] + 40 - shapes[-1].bounds[0]
+    )
+    write_shapes(path, shapes, CRS, {"species": NAMES[labels[rows]]})
+    return labels != species
+
+
+def _write_zones(path: Path, canvas: Canvas) -> None:
+    """Two compartments that share the image."""
+    whole = canvas.grid.box(canvas.window)
+    corners = np.array([(-2, -2), (0.3, -2), (-0.1, -0.2), (0.15, 0.4), (0.1, 2), (-2, 2)])
+    west = canvas.placed(shapely.Polygon(canvas.reach_m * corners))
+    write_shapes(path, [whole & west, whole - west], CRS, {"name": ["west", "east"]})
