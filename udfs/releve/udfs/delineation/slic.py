@@ -78,7 +78,7 @@ def absorb_fragments(pixels: NDArray, lattice: Lattice, nodes: NDArray, centres:
             for down, right in SIDES:
                 r, c = row + down, col + right
                 if _is_between_same_nodes(lattice, row, col, r, c) and nodes[r, c] > 0:
-                    node = np.int64(nodes[r, c])
+                    node = int(np.int64(nodes[r, c]))
                     heapq.heappush(claims, (_distance(pixels, lattice, centres, row, col, node), cell, node))
     while claims:
         _, cell, node = heapq.heappop(claims)
