@@ -1,6 +1,6 @@
 """Linear discriminant analysis, with the pooled covariance shrunk towards its diagonal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -25,26 +25,35 @@ class LinearDiscriminant(Model):
     intercepts: NDArray[np.float64]
 
     def predict_proba(self, features: NDArray) -> NDArray[np.floating]:
+        posteriors = np.empty((len(self.classes), len(features)), np.float32)
+        for block, odds in self._odds(features):
+            np.divide(odds, odds.sum(axis=0), out=posteriors[:, block])
+        return posteriors.T
+
+    def classify(self, features: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
+        classes, confidence = np.empty(len(features), self.classes.dtype), np.empty(len(features), np.float32)
+        for block, odds in self._odds(features):
+            classes[block], confidence[block] = self.classes[odds.argmax(axis=0)], 1 / odds.sum(axis=0)
+        return classes, confidence
+
+    def _odds(self, features: NDArray) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+        """For each block of rows, every class's odds against the best class: (classes, rows)."""
         features = np.asarray(features)
         if features.ndim != 2 or features.shape[1] != len(self.centre):
             raise ValueError(f"The LDA takes rows of {len(self.centre)} features, not shape {features.shape}.")
-        # A row per class, so that the softmax runs along long rows.
-        posteriors = np.empty((len(self.classes), len(features)), np.float32)
         block_rows = max(BLOCK_VALUES // max(self.weights.shape), 64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            weights, intercepts = self.weights.astype(np.float32), self.intercepts.astype(np.float32)[:, None]
-            for start in range(0, len(features), block_rows):
-                block = slice(start, start + block_rows)
+        for start in range(0, len(features), block_rows):
+            block = slice(start, start + block_rows)
+            with np.errstate(over="ignore", invalid="ignore"):
                 rows = np.subtract(features[block], self.centre, dtype=np.float32)
-                scores = weights @ rows.T + intercepts
+                scores = self.weights.astype(np.float32) @ rows.T
+                scores += self.intercepts.astype(np.float32)[:, None]
                 # Rows with a missing value, or too large for float32.
                 if len(again := np.flatnonzero(~np.isfinite(scores.sum(axis=0)))):
                     exact = self.weights @ _zero_missing(rows[again]).T + self.intercepts[:, None]
                     scores[:, again] = exact - exact.max(axis=0)
                 scores -= scores.max(axis=0)
-                np.exp(scores, out=scores)
-                np.divide(scores, scores.sum(axis=0), out=posteriors[:, block])
-        return posteriors.T
+            yield block, np.exp(scores, out=scores)
 
     @property
     def used_features(self) -> NDArray[np.intp]:
@@ -90,8 +99,8 @@ class Scatter:
         within = np.einsum("ij,ij->j", rows, rows)
         total = within + sizes @ (self.means - sizes @ self.means / sizes.sum()) ** 2 / degrees_of_freedom
         self.wilks_lambda = np.divide(within, total, out=np.ones_like(total), where=total > 0)
-        # A feature that varies only between classes still needs a unit.
-        self.deviations = np.sqrt(np.where(self.wilks_lambda > 1e-20, within, total))
+        # A feature that varies only between classes is given a spread small enough to keep them apart.
+        self.deviations = np.sqrt(np.where(self.wilks_lambda > 1e-20, within, total * 1e-4))
         self._scale = np.divide(1, self.deviations, out=np.zeros_like(total), where=total > 0)
         rows *= self._scale
         self._residuals = rows

@@ -90,10 +90,11 @@ def node_classes(estimator: Any) -> NDArray:
 def _balanced(counts: NDArray, weights: NDArray, seed: int) -> NDArray:
     """Row weights that average counts * weights.
 
-    scikit-learn's balanced forest draws the rows of common classes less often. Thinning them does the same,
-    where small weights would barely change a tree that is grown until its leaves are pure.
+    Weights alone barely change a tree that is grown until its leaves are pure. scikit-learn's balanced forest
+    takes a row with probability 1 - exp(-weight), so the draw is thinned to hold the classes in those proportions.
     """
-    thinned = np.random.default_rng(seed).binomial(counts, np.minimum(weights, 1)) * np.maximum(weights, 1)
+    kept = np.expm1(-weights) / np.expm1(-weights.max())
+    thinned = (np.random.default_rng(seed).random(len(counts)) < kept) * counts * weights / kept
     return thinned if thinned.any() else counts
 
 
