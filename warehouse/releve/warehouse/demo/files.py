@@ -168,8 +168,9 @@ def write_shapes(
     crs: str,
     columns: Mapping[str, Sequence | NDArray],
     to_crs: str | None = None,
+    mode: str = "w",
 ) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     geopandas.GeoDataFrame(columns, geometry=list(shapes), crs=crs).to_crs(to_crs or crs).to_file(
-        path, metadata=SIMULATED
+        path, mode=mode, metadata=SIMULATED
     )

@@ -24,6 +24,7 @@ CENTRE = (608_000, 5_276_000)
 MIN_SIZE, PAPER_SIZE = 150, 400  # at the second, there are as many reference crowns as in the paper
 PIXEL_M = 2
 BLOCK = 512
+BATCH = 100_000  # shapes in memory at a time
 MISLABELLED_SHARE = 0.01
 MIN_REFERENCE_M2 = 16
 
@@ -47,19 +48,28 @@ def write_forest(folder: Path, size: int = PAPER_SIZE, seed: int = 0, block: int
             parts.append(trees.within(cells))
     write_metadata(folder, size)
     trees = Trees(*map(np.concatenate, zip(*parts, strict=True)))
+    parts.clear()
     _write_trees(folder, noise, ground, trees.where(np.argsort(trees.key)))
     _write_zones(folder / "zones.gpkg", ground)
 
 
 def _write_trees(folder: Path, noise: Noise, canvas: Canvas, trees: Trees) -> None:
-    crowns = trees.crowns(canvas)
-    area_m2 = shapely.area(crowns)
-    write_shapes(folder / "crowns.gpkg", crowns, CRS, {})
+    batches = [(slice(first, first + BATCH), "a" if first else "w") for first in range(0, len(trees.key), BATCH)]
+    area_m2 = np.empty(len(trees.key))
+    for batch, mode in batches:
+        crowns = trees.where(batch).crowns(canvas)
+        area_m2[batch] = shapely.area(crowns)
+        write_shapes(folder / "crowns.gpkg", crowns, CRS, {}, mode=mode)
     is_clear = trees.is_whole(canvas) & (area_m2 >= MIN_REFERENCE_M2)
-    is_mislabelled = _write_reference(folder / "reference_crowns.gpkg", noise, canvas, trees.species, crowns, is_clear)
-    del crowns
-    columns = {"species": NAMES[trees.species], "crown_area_m2": area_m2, "is_mislabelled": is_mislabelled}
-    write_shapes(folder / "truth/trees.gpkg", shapely.points(trees.stems(canvas)), CRS, columns)
+    is_mislabelled = _write_reference(folder / "reference_crowns.gpkg", noise, canvas, trees, is_clear)
+    for batch, mode in batches:
+        own = trees.where(batch)
+        truth = {
+            "species": NAMES[own.species],
+            "crown_area_m2": area_m2[batch],
+            "is_mislabelled": is_mislabelled[batch],
+        }
+        write_shapes(folder / "truth/trees.gpkg", shapely.points(own.stems(canvas)), CRS, truth, mode=mode)
     counts, areas = (np.bincount(trees.species, weights, len(NAMES)) for weights in (None, area_m2))
     rows = [
         {"species": name, "n_trees": count, "crown_area_m2": round(area, 1)}
@@ -68,11 +78,9 @@ def _write_trees(folder: Path, noise: Noise, canvas: Canvas, trees: Trees) -> No
     write_table(folder / "truth/shares.csv", rows)
 
 
-def _write_reference(
-    path: Path, noise: Noise, canvas: Canvas, species: NDArray, crowns: NDArray, is_clear: NDArray
-) -> NDArray:
+def _write_reference(path: Path, noise: Noise, canvas: Canvas, trees: Trees, is_clear: NDArray) -> NDArray:
     """Returns which trees got a wrong species. The last two rows are a duplicate and a crown off the image."""
-    draws = (noise / "reference").generator()
+    draws, species = (noise / "reference").generator(), trees.species
     effort = min(canvas.size / PIXEL_M / PAPER_SIZE, 2)
     samples = [
         draws.permutation(np.flatnonzero(is_clear & (species == index)))[: round(own.n_reference * effort)]
@@ -82,8 +90,8 @@ def _write_reference(
     wrong = draws.choice(chosen[1:], round(MISLABELLED_SHARE * len(chosen)), replace=False)
     labels = species.copy()
     labels[wrong] = (species[wrong] + draws.integers(1, len(NAMES), len(wrong))) % len(NAMES)
-    rows = [*chosen, chosen[0], chosen[0]]
-    shapes = crowns[rows]
+    rows = np.append(chosen, [chosen[0]] * 2)
+    shapes = trees.where(rows).crowns(canvas)
     shapes[-1] = shapely.affinity.translate(
         shapes[-1], canvas.grid.box(canvas.window).bounds[2] + 40 - shapes[-1].bounds[0]
     )

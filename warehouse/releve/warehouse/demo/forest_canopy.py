@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from releve.warehouse.demo.files import Canvas, cell_keys
-from releve.warehouse.demo.forest_species import SPECIES, foliage
+from releve.warehouse.demo.forest_species import SPECIES, foliage, mottling
 from releve.warehouse.demo.forest_trees import MAX_RADIUS_M, RAYS, Trees, meadow, road_distance_m
 from releve.warehouse.demo.noise import Field, Noise, ramp
 from releve.warehouse.demo.spectra import MATERIALS, WAVELENGTHS_NM
@@ -40,11 +40,11 @@ def canopy_in(noise: Noise, canvas: Canvas, window: Window, trees: Trees) -> Can
     inner = window.slices_in(wide)
     owner, keys = owner[inner], cell_keys(window)
 
-    reflectance = foliage(noise, trees.species, trees.key, trees.stand).take(owner, axis=1)
+    reflectance = foliage(noise, trees.species, trees.key, trees.stand).take(owner, axis=1) * mottling(noise, keys)
     is_ground = owner < 0
     reflectance[:, is_ground] = _ground(noise, canvas, window, is_ground)
     sun = facing[inner] * _unshaded(height, inner)
-    texture = 1 + np.where(is_ground, 0.03, 0.13).astype(np.float32) * (noise / "clumps").bell(keys)
+    texture = 1 + np.where(is_ground, 0.03, 0.1).astype(np.float32) * (noise / "clumps").bell(keys)
     reflectance *= (_SHADE + (1 - _SHADE) * sun) * texture
     return Canopy(height[inner], reflectance)
 

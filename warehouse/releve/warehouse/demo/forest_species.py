@@ -7,6 +7,7 @@ Resolution 8-Band WorldView-2 Satellite Data". The spectra are invented, in the 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from releve.warehouse.demo.noise import Field, Keys, Noise
 
@@ -38,31 +39,43 @@ MAIN_SPECIES = ("Norway spruce", "Scots pine", "European beech", "English oak")
 
 # In per cent: coastal, blue, green, yellow, red, red edge, near infrared 1 and 2. A row for each species.
 _SUNLIT_FOLIAGE = (
-    (1.50, 1.75, 3.30, 2.60, 1.90, 13.5, 22.0, 23.0),
-    (2.20, 2.60, 4.30, 3.70, 3.00, 15.5, 24.5, 25.8),
-    (1.85, 2.15, 4.80, 3.85, 2.65, 18.0, 27.5, 29.5),
-    (1.70, 1.95, 3.90, 2.85, 2.00, 17.0, 29.0, 29.3),
-    (1.60, 1.95, 4.75, 3.70, 2.35, 20.0, 33.5, 33.5),
-    (1.75, 2.00, 4.70, 3.50, 2.30, 30.0, 53.0, 54.0),
-    (1.60, 1.80, 4.45, 3.40, 2.15, 25.5, 42.0, 43.5),
-    (1.75, 2.00, 4.85, 3.70, 2.40, 29.0, 48.5, 50.0),
-    (1.90, 2.25, 5.40, 4.50, 2.95, 25.0, 39.0, 40.5),
-    (1.95, 2.15, 4.40, 3.35, 2.35, 24.5, 42.0, 42.0),
+    (1.50, 1.70, 3.20, 2.60, 1.90, 12.8, 21.0, 22.0),
+    (2.20, 2.60, 4.30, 3.65, 3.00, 15.0, 24.0, 25.0),
+    (1.70, 2.10, 4.75, 4.05, 2.65, 18.2, 26.0, 28.5),
+    (1.85, 1.95, 3.90, 2.80, 2.00, 16.0, 28.0, 27.5),
+    (1.45, 1.95, 4.90, 3.65, 2.30, 18.5, 32.0, 30.5),
+    (1.80, 2.00, 4.60, 3.40, 2.30, 30.0, 56.0, 57.0),
+    (1.50, 1.80, 4.35, 3.45, 2.15, 26.0, 42.0, 44.5),
+    (1.70, 2.00, 4.95, 3.90, 2.40, 31.0, 50.5, 52.0),
+    (1.95, 2.25, 5.40, 4.75, 2.95, 26.0, 41.0, 42.5),
+    (2.15, 2.15, 4.40, 3.30, 2.35, 25.0, 44.0, 42.5),
 )
 # Standard deviations between trees, as shares of each band. These give the bands their three groups.
 _VARIATION = {
-    "brightness": (0.04, 0.04, 0.04, 0.04, 0.04, 0.04, 0.04, 0.04),
-    "wax": (0.08, 0.08, 0.02, 0.03, 0.05, 0, 0, 0),
-    "chlorophyll": (0, 0.015, 0.06, 0.07, 0.055, 0.025, 0, 0),
-    "leaf area": (0, 0, 0.01, 0, 0, 0.04, 0.05, 0.05),
+    "brightness": (0.025,) * 8,
+    "wax": (0.1, 0.095, 0.02, 0.03, 0.06, 0, 0, 0),
+    "chlorophyll": (0, 0.015, 0.07, 0.085, 0.06, 0.025, 0, 0),
+    "leaf area": (0, 0, 0.01, 0, 0, 0.035, 0.04, 0.04),
 }
-_STAND_EFFECT = 0.4
+_OWN_VARIATION = (0.065, 0.035, 0.035, 0.055, 0.04, 0.055, 0.035, 0.05)  # of each band alone
+# As multiples of the variation between trees.
+_BETWEEN_STANDS, _WITHIN_CROWNS = 0.4, 2.0
 
 
-def foliage(noise: Noise, species: np.ndarray, trees: Keys, stands: Keys) -> Field:
+def foliage(noise: Noise, species: NDArray, trees: Keys, stands: Keys) -> Field:
     """Each tree's reflectance in full sun, with bands along the first axis."""
-    factor = np.ones((8, len(trees)), np.float32)
-    for name, spread in _VARIATION.items():
-        draw = (noise / name).bell(trees) + _STAND_EFFECT * (noise / name / "stand").bell(stands)
-        factor += np.array(spread, np.float32)[:, None] * draw
+    own = np.stack([spread * (noise / band).bell(trees) for band, spread in enumerate(_OWN_VARIATION)])
+    factor = 1 + own + _varied(noise / "trees", trees) + _BETWEEN_STANDS * _varied(noise / "stands", stands)
     return np.array(_SUNLIT_FOLIAGE, np.float32).T[:, species] / 100 * factor
+
+
+def mottling(noise: Noise, cells: Keys) -> Field:
+    """The factors by which each square metre of a crown differs from the whole."""
+    return 1 + _WITHIN_CROWNS * _varied(noise / "branches", cells)
+
+
+def _varied(noise: Noise, keys: Keys) -> Field:
+    change = np.zeros((len(_OWN_VARIATION), *keys.shape), np.float32)
+    for name, spread in _VARIATION.items():
+        change += np.multiply.outer(np.array(spread, np.float32), (noise / name).bell(keys))
+    return change

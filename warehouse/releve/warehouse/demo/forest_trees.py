@@ -33,8 +33,8 @@ class Trees(NamedTuple):
     height_m: Field
     reach_m: Field  # along each of the rays
 
-    def where(self, chosen: NDArray) -> "Trees":
-        return Trees(*(values[chosen] for values in self))
+    def where(self, chosen: NDArray | slice) -> "Trees":
+        return Trees._make(values[chosen] for values in self)
 
     def within(self, window: Window) -> "Trees":
         row, col = self.row - window.row, self.col - window.col
@@ -77,7 +77,7 @@ def _sites(noise: Noise, canvas: Canvas, window: Window) -> Trees:
     """Every tree that could grow, with its free radius as its reach."""
     rows = np.arange(window.row // SITE_M, (window.row + window.height) // SITE_M + 1)[:, None]
     cols = np.arange(window.col // SITE_M, (window.col + window.width) // SITE_M + 1)[None]
-    places = Places(cols * SITE_M - canvas.reach_m, canvas.reach_m - rows * SITE_M)
+    places = Places((cols * SITE_M).astype(float), (rows * -SITE_M).astype(float))
     # Unlike those of keys_of, these keys never coincide, so they also serve as the trees' numbers.
     keys = (rows * 2**16 + cols).astype(np.uint32)
     row, col = (
