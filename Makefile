@@ -2,6 +2,7 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
+JOBS ?= scoring tuning loading files_to_map habitats objects
 
 .PHONY: install demo test lint benchmarks docs
 
@@ -29,7 +30,8 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmarks: install
-	set -e; for job in scoring tuning loading files_to_map habitats; do $(BIN)/python benchmarks/$$job.py; done
+	$(UV) sync --locked --inexact --python .uv/bin/python --group benchmarks
+	status=0; for job in $(JOBS); do $(BIN)/python benchmarks/$$job.py || status=1; done; exit $$status
 
 docs: install
 	$(BIN)/python docs/generate.py

@@ -24,12 +24,14 @@ def main() -> int:
         years, cells = (
             connect(root)
             .raw_sql(
-                "select count(distinct year), sum(n_cells) // count(distinct year) from class_areas where status != 'masked'"
+                "select count(distinct year), sum(n_cells) // count(distinct year) from class_areas where "
+                "status != 'masked'"
             )
             .fetchone()
         )
     print(
-        f"{cells:,} unmasked pixels in each of {years} years, with validation: {seconds:.0f} s, peak memory {peak:.0f} MB"
+        f"{cells:,} unmasked pixels in each of {years} years, with validation: {seconds:.0f} s, peak memory "
+        f"{peak:.0f} MB"
     )
     return 0 if peak <= MOST_MEGABYTES else 1
 

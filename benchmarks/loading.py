@@ -83,7 +83,8 @@ def main() -> int:
             share = stored / sum(path.stat().st_size for path in paths)
             are_met += [loading <= MOST_TIME * decoding, share <= 1]
             print(
-                f"{name}: decoding {decoding:.2f} s, loading {loading:.2f} s, {loading / decoding:.1f}× the time, {share:.2f}× the size"
+                f"{name}: decoding {decoding:.2f} s, loading {loading:.2f} s, {loading / decoding:.1f}× the "
+                f"time, {share:.2f}× the size"
             )
         peaks = []
         for copies in (1, 10):

@@ -55,7 +55,8 @@ def test_the_demo_recovers_its_known_change(demo):
     mapped = dict(
         rows(
             root,
-            "select class, change_m2 from area_change where experiment = 'main' and zone = 'all' and year_to - year_from = 4",
+            "select class, change_m2 from area_change where experiment = 'main' and zone = 'all' and year_to "
+            "- year_from = 4",
         )
     )
     for name, change in (truth[2023] - truth[2019]).items():

@@ -10,9 +10,16 @@ from studies import build, image, rows, save_raster, small_study
 def study(tmp_path):
     """Radar has only the first of two years."""
     root = small_study(
-        tmp_path, years=(2020, 2021), sensors__radar={"files": "radar"},
-        experiments__both={"sensors": "drone", "train_years": 2020, "map_years": 2020, "features": {"joined_sensors": "radar"}},
-    )  # fmt: skip
+        tmp_path,
+        years=(2020, 2021),
+        sensors__radar={"files": "radar"},
+        experiments__both={
+            "sensors": "drone",
+            "train_years": 2020,
+            "map_years": 2020,
+            "features": {"joined_sensors": "radar"},
+        },
+    )
     save_raster(root / "radar" / "2020-01-01.tif", image()[:1], ["vv"])
     return root
 

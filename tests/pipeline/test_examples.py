@@ -111,3 +111,15 @@ def test_kyritz_gives_its_authors_values_once_the_missing_crs_is_given(shared, t
     ours = frame(tmp_path, "select f.* from features_main as f join samples using (sample_id) order by object_id")
     theirs = pd.read_csv(data / "Example_Reference_table.txt", sep=r"\s+")
     np.testing.assert_allclose(ours.iloc[:, 5:], theirs.iloc[:, -54:], rtol=1e-6)
+
+
+def test_neon_with_given_and_delineated_crowns(shared, tmp_path):
+    root = example("neon_crowns", shared, tmp_path)
+    edit(root, main__analysis=None, main__variants__pixel=None, main__variants__whole_crowns=None)
+    build(root)
+    scores = dict(rows(root, "select experiment, macro_f1 from accuracy where is_final"))
+    assert scores["main"] > 0.85 and scores["main_delineated"] > 0.8 and scores["main_forest"] > 0.5
+    assert rows(
+        root, "select count(*), count(*) filter (where reason = 'duplicate') from object_map where experiment = 'main'"
+    ) == [(472, 6)]
+    assert rows(root, "select avg((box_overlap >= 0.4)::int) > 0.25 from unit_matches") == [(True,)]

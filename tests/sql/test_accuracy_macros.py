@@ -62,7 +62,8 @@ def test_scores_equal_scikit_learns(db, pairs):
 @pytest.mark.parametrize("key", ["model", "repeat", "Design", "experiment"])
 def test_models_and_repeats_are_never_added_up(db, key):
     db.execute(
-        f"create or replace view two as from (values (1, 'a', 'a', 3), (2, 'a', 'b', 1)) t({key}, reference, predicted, n)"
+        f"create or replace view two as from (values (1, 'a', 'a', 3), (2, 'a', 'b', 1)) t({key}, reference, "
+        "predicted, n)"
     )
     assert db.sql(f"select {key}, overall_accuracy from accuracy_of('two')").fetchall() == [(1, 1), (2, 0)]
     assert db.sql("select producers_accuracy from class_accuracy_of('two') where class = 'a'").fetchall() == [
@@ -76,3 +77,11 @@ def test_rows_that_are_no_count_are_refused(db, row):
     db.execute(f"create or replace view bad as from (values ('a', 'a', 1), {row}) t(reference, predicted, n)")
     with pytest.raises(duckdb.Error, match="Each row needs"):
         db.sql("from accuracy_of('bad')").fetchall()
+
+
+def test_the_papers_kappa_tests_done_correctly(db, paper):
+    found = db.sql(
+        "select kappa_z(a.kappa, a.kappa_variance, b.kappa, b.kappa_variance) "
+        "from accuracy_of('paper') as a, accuracy_of('paper') as b where a.model = 5 and b.model > 5 order by b.model"
+    )
+    assert found.fetchall() == [(pytest.approx(3.30, abs=0.005),), (pytest.approx(9.46, abs=0.005),)]

@@ -118,7 +118,7 @@ def test_a_selection_brings_what_it_needs_in_order(tmp_path):
     assert "main/accuracy" in order and "main/transitions" not in order
     assert all(order.index(need) < order.index(key) for key in order for need in workflow.needs[key])
     assert all(len({key.partition("/drone/")[2] for key in batch}) == 1 for batch in batches)
-    with pytest.raises(StudyError, match="no imagery for the year 1999. It has 2020, 2021, 2022"):
+    with pytest.raises(StudyError, match=r"no imagery for the year 1999. It has 2020, 2021, 2022"):
         workflow.select([1999], [])
 
 
@@ -126,6 +126,6 @@ def test_a_newer_format_is_refused_untouched(study):
     path = study / "warehouse" / "manifest.json"
     path.write_text(json.dumps({"format": 2, "something": "new"}))
     before = contents(study / "warehouse")
-    with pytest.raises(StudyError, match="format 2.*Upgrade"):
+    with pytest.raises(StudyError, match=r"format 2.*Upgrade"):
         build(study)
     assert contents(study / "warehouse") == before

@@ -8,10 +8,8 @@ import dagster as dg
 
 from releve.pipeline.metadata import column_schema, result_metadata
 from releve.warehouse.errors import StudyError
-from releve.warehouse.export.folder import export
+from releve.warehouse.export.folder import EXPORTED_TABLES, export
 from releve.warehouse.sensor import Partition
-from releve.warehouse.steps.accuracy import Accuracy
-from releve.warehouse.steps.areas import AreaChange, ClassAreas
 from releve.warehouse.steps.base import CheckFailedError, Step
 from releve.warehouse.workflow import Workflow
 
@@ -36,7 +34,7 @@ def build_assets(workflow: Workflow) -> list[dg.AssetsDefinition]:
         warnings.simplefilter("ignore", dg.PreviewWarning)
         warnings.simplefilter("ignore", dg.BetaWarning)
         assets = [_asset(steps, partitions) for steps in by_asset.values()]
-    results = [asset for asset, steps in by_asset.items() if isinstance(steps[0], Accuracy | ClassAreas | AreaChange)]
+    results = [asset for asset, steps in by_asset.items() if steps[0].table in EXPORTED_TABLES]
     return [*assets, _export_asset(results)]
 
 

@@ -21,7 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
-Recipe = Annotated[str | None, typer.Option(metavar="NAME", help="A published method to start from: habitats.")]
+Recipe = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A published method to start from: habitats or crowns.")
+]
 
 
 class Format(StrEnum):

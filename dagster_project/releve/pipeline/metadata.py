@@ -6,7 +6,7 @@ import dagster as dg
 
 from releve.sql import identifier
 from releve.warehouse.steps.base import Step
-from releve.warehouse.tables import Table
+from releve.warehouse.tables.declaration import Table
 
 _PREVIEW_ROWS = 8
 _PREVIEW_COLUMNS = 16

@@ -16,6 +16,7 @@ from releve.warehouse.study import Study
 _DESIGNS = {
     "unseen_groups": "on groups that the models never saw",
     "test_labels": "on the test-only labels",
+    "out_of_bag": "out of bag, resampling whole groups",
     "other_years": "on the training groups in other years (no test of new ground)",
 }
 _MOST_YEARS = 6
@@ -23,13 +24,15 @@ _MOST_YEARS = 6
 
 def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Console) -> None:
     with open_catalog(study.root) as db:
-        for experiment in study.experiments:
-            if f"{experiment}/accuracy" in study.manifest.entries:
+        for experiment, own in study.experiments.items():
+            if f"{experiment}/accuracy" in study.manifest.entries and own.is_mapped:
                 console.print(f"Experiment {experiment}", style="bold")
                 # As a parameter it would make DuckDB import pandas, which takes longer than a run with nothing to do.
                 of_experiment = f"experiment = {literal(experiment)}"
                 _print_accuracy(db, of_experiment, console)
                 _print_areas(db, of_experiment, console)
+        if "comparisons" in study.manifest.entries:
+            _print_comparisons(db, study, console)
     maps = [path for path in files if path.suffix == ".tif"]
     if maps:
         console.print(f"Maps:    {folder / maps[0]}" + (f" and {len(maps) - 1} more" if maps[1:] else ""))
@@ -52,6 +55,25 @@ def _print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console
         )
     if not rows:
         console.print("  Not validated: no class has two groups to hold one out. The map's accuracy is unknown.")
+
+
+def _print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -> None:
+    """Each variant beside its experiment."""
+    table = Table(
+        "Variant, on unseen groups", "Accuracy", "Difference", "McNemar p*", box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    rows = db.execute(
+        "select experiment, other, other_overall_accuracy, other_overall_accuracy - overall_accuracy, mcnemar_p "
+        "from comparisons where design = 'unseen_groups'"
+    )
+    for experiment, other, accuracy, difference, p_value in rows.fetchall():
+        if other in study.experiments and (base := study.experiments[other].base) and base.name == experiment:
+            table.add_row(
+                other, f"{accuracy:.1%}", f"{100 * difference:+.1f}", "" if p_value is None else f"{p_value:.2g}"
+            )
+    if table.rows:
+        console.print(table)
+        console.print("  * On the labels that both tested, each counted once.\n")
 
 
 def _print_areas(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:

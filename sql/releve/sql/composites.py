@@ -45,6 +45,15 @@ class Input(NamedTuple):
     date: int
 
 
+def sole_input(composite: Composite, calendar: Calendar) -> Input | None:
+    """The observation that a composite simply is, where it has nothing to combine or compute."""
+    variable, dates = composite.variable, calendar.dates_read(composite)
+    is_plain = variable.formula == variable.bands[0][0] and composite.statistic != "spread"
+    if is_plain and len(dates) == 1 and calendar.dates[variable.source][composite.window]:
+        return Input(variable.source, variable.bands[0][1], dates[0])
+    return None
+
+
 def inputs_of(composites: Iterable[Composite], calendar: Calendar) -> dict[Input, str]:
     """The columns that the query reads, with their names. No name holds a user's text."""
     needed = {
@@ -53,12 +62,12 @@ def inputs_of(composites: Iterable[Composite], calendar: Calendar) -> dict[Input
         for date in calendar.dates_read(composite)
         for _, band in composite.variable.bands
     }
-    return {observed: f"o{position}" for position, observed in enumerate(sorted(needed))}
+    return {observed: f"_o{position}" for position, observed in enumerate(sorted(needed))}
 
 
 @lru_cache(maxsize=64)
 def composite_query(composites: tuple[Composite, ...], calendar: Calendar, carried: tuple[str, ...]) -> str:
-    """Selects from the table `observed` the columns `carried`, and the composites as c0, c1 and so on."""
+    """Selects from the table `observed` the columns `carried`, and the composites as _c0, _c1 and so on."""
     import ibis
 
     from releve.sql import series as of_series
@@ -71,7 +80,7 @@ def composite_query(composites: tuple[Composite, ...], calendar: Calendar, carri
         nonlocal table
         if all(isinstance(column.op(), ibis.expr.operations.Field) for column in columns.values()):
             return columns
-        names = {key: f"s{position}" for position, key in enumerate(columns)}
+        names = {key: f"_s{position}" for position, key in enumerate(columns)}
         table = table.select([*(columns[key].name(name) for key, name in names.items()), *carried])
         return {key: table[name] for key, name in names.items()}
 
@@ -108,7 +117,7 @@ def composite_query(composites: tuple[Composite, ...], calendar: Calendar, carri
         ]
     else:
         results = [combined(composite) for composite in composites]
-    named = [result.name(f"c{position}") for position, result in enumerate(results)]
+    named = [result.name(f"_c{position}") for position, result in enumerate(results)]
     return str(ibis.to_sql(table.select([*named, *carried]), dialect="duckdb", pretty=False))
 
 

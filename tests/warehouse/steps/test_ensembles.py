@@ -32,9 +32,14 @@ def test_each_learner_gets_a_model_for_each_year_with_two_classes(voted):
         (learner, year, 3) for learner in sorted(LEARNERS) for year in (2020, 2021)
     ]
     assert rows(voted, "select count(*) from models where is_best") == [(1,)]
-    assert rows(voted, "select year, class, n_samples, n_borrowed, is_year_skipped from training_classes where year < 2021") == [
-        (2019, "beech", 54, 0, True), (2020, "beech", 54, 54, False), (2020, "heath", 54, 54, False), (2020, "water", 0, 54, False),
-    ]  # fmt: skip
+    assert rows(
+        voted, "select year, class, n_samples, n_borrowed, is_year_skipped from training_classes where year < 2021"
+    ) == [
+        (2019, "beech", 54, 0, True),
+        (2020, "beech", 54, 54, False),
+        (2020, "heath", 54, 54, False),
+        (2020, "water", 0, 54, False),
+    ]
     for note in ("have no samples: 2018", "no models of their own: 2019", "from another: water in 2020"):
         assert note in notes(voted)
 
@@ -56,7 +61,8 @@ def test_the_filter_thins_training_and_never_testing(voted):
 def test_the_chosen_setting_is_the_best_in_the_tuning_table(voted):
     scores = rows(
         voted,
-        "select parameters, avg(overall_accuracy), bool_or(is_chosen) from tuning where model = 'svm_2021' group by all",
+        "select parameters, avg(overall_accuracy), bool_or(is_chosen) from tuning where model = 'svm_2021' "
+        "group by all",
     )
     [(parameters,)] = rows(voted, "select parameters from models where model = 'svm_2021'")
     [(chosen, score)] = [(setting, score) for setting, score, is_chosen in scores if is_chosen]
@@ -67,7 +73,8 @@ def test_the_chosen_setting_is_the_best_in_the_tuning_table(voted):
 def test_transfer_in_time_tests_only_what_a_model_did_not_learn_from(voted):
     found = rows(
         voted,
-        "select model, train_year, year, n from accuracy_by_year where design = 'other_years' and model[:3] in ('svm', 'ens') order by all",
+        "select model, train_year, year, n from accuracy_by_year where design = 'other_years' and model[:3] "
+        "in ('svm', 'ens') order by all",
     )
     assert found == [
         ("ensemble", None, 2022, 162),
@@ -80,7 +87,8 @@ def test_sql_can_ask_the_vote_or_one_model(voted):
     from releve.warehouse import connect
 
     asked = connect(voted).sql(
-        "select avg((predict_main(f) = class)::int) as vote, avg((predict_main(f, model := 'c50_2020') = class)::int) as one, "
+        "select avg((predict_main(f) = class)::int) as vote, avg((predict_main(f, model := 'c50_2020') = "
+        "class)::int) as one, "
         "count(*) filter (where round(confidence_main(f) * 6, 4) % 1 != 0) as not_in_sixths from features_main as f"
     )
     assert asked.execute().iloc[0].tolist() == pytest.approx([1, 1, 0], abs=0.02)

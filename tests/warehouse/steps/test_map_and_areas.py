@@ -133,7 +133,8 @@ def test_transitions_tell_disturbance_from_shift_and_merged_classes_hide_the_shi
     pair = "zone = 'all' and year_from = 2020 and year_to = 2022"
     found = rows(
         changed,
-        f"select class_from, class_to, kind, n_cells from transitions where {pair} and kind != 'stable' and n_cells > 20",
+        f"select class_from, class_to, kind, n_cells from transitions where {pair} and kind != 'stable' and "
+        "n_cells > 20",
     )
     assert sorted(found, key=str) == [
         ("beech", "heath", "shift", pytest.approx(200, abs=3)),
@@ -158,12 +159,12 @@ def test_areas_that_do_not_add_up_fail_the_check(changed, tmp_path, monkeypatch)
     other = shutil.copytree(changed, tmp_path / "other")
     shutil.rmtree(other / "warehouse" / "class_areas")
     monkeypatch.setattr(areas, "cell_areas_m2", lambda grid, window: np.full(window.shape, 116.5))
-    with pytest.raises(CheckFailedError, match="areas_add_up. The areas of zone all add up to 664,050 m²"):
+    with pytest.raises(CheckFailedError, match=r"areas_add_up. The areas of zone all add up to 664,050 m²"):
         build(other)
     monkeypatch.undo()
     without_nodata = f"from ({query('class_areas')}) where n_cells != 290"
     monkeypatch.setattr(areas, "query", lambda name: without_nodata if name == "class_areas" else query(name))
-    with pytest.raises(CheckFailedError, match="in 5,410 cells.*the map 5700 cells"):
+    with pytest.raises(CheckFailedError, match=r"in 5,410 cells.*the map 5700 cells"):
         build(other)
 
 

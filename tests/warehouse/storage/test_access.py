@@ -26,7 +26,9 @@ print("macro", len(db.sql("from accuracy_of('confusion')").fetchall()))
 @pytest.fixture(scope="module")
 def moved(tmp_path_factory):
     """A study full of awkward names, built in one folder and opened in another."""
-    labels = [own | {"class": NAMES[own["class"]]} for own in plots()] + [{"class": "=1+1", "geometry": box(-9, 0)}]
+    labels = [own | {"class": NAMES[own["class"]]} for own in plots()] + [
+        {"class": "=1+1", "geometry": box(row, 70)} for row in (-9, 30)
+    ]
     root = small_study(tmp_path_factory.mktemp("first"), labels, years=(), main__decision__min_confidence=0.8)
     for year in (2020, 2021):
         save_raster(root / "imagery" / f"it's, é|水 {year}-06-15.tif", image(seed=year, noise=500), ODD_BANDS)

@@ -51,7 +51,7 @@ def add_predict_functions(connection: duckdb.DuckDBPyConnection, root: Path) -> 
     from releve.warehouse.modelling.ensemble import Ensemble
     from releve.warehouse.settings.experiment import DecisionSettings
     from releve.warehouse.storage.manifest import Manifest
-    from releve.warehouse.tables import MODELS
+    from releve.warehouse.tables.learning import MODELS
 
     entries = Manifest(root).entries
     stored = {key.partition("/")[0]: entry.details for key, entry in entries.items() if MODELS.name in entry.files}

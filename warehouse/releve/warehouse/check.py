@@ -1,5 +1,6 @@
 """What a study's files were understood to hold, and every problem that can be found before any long work."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from releve.sql import query
-from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import calendar_of
 from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import nominal_cell_size_m, polygon_area_m2
-from releve.warehouse.limits import MAX_GRID_CELLS
+from releve.warehouse.limits import MAX_GRID_CELLS, MAX_SUBSETS
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned
 from releve.warehouse.sensor import Partition, Sensor
 from releve.warehouse.study import Study
@@ -123,12 +124,25 @@ def _area(experiment: Experiment) -> Iterator[str]:
     area, grid = experiment.area.shape, experiment.grid
     cells = round(area.area / (grid.cell_width * grid.cell_height))
     hectares = polygon_area_m2(area, grid.crs) / 1e4
-    yield f"  maps {listing(experiment.map_years) or 'no year'}: {hectares:,.1f} ha, about {cells:,} cells"
+    if experiment.mapped_partitions:
+        yield f"  maps {listing(experiment.map_years)}: {hectares:,.1f} ha, about {cells:,} cells"
 
 
 def _features(experiment: Experiment, findings: Findings) -> Iterator[str]:
     plan, settings = experiment.plan, experiment.settings.features
     yield f"  {_count(len(plan.names), 'feature')}: {listing(plan.names, 8)}"
+    if experiment.units_owner and experiment.settings.objects.are_delineated:
+        from releve.warehouse.units.delineated import delineator
+
+        method = type(delineator(experiment)).__name__.lower()
+        yield f"  objects: {method}, delineated from {listing(plan.delineated_from)}"
+    if subsets := experiment.settings.analysis.best_subsets:
+        if not 0 < (count := math.comb(len(plan.names), subsets.size)) <= MAX_SUBSETS:
+            raise StudyError(
+                f"best_subsets under {experiment.section} would score {count:,} sets of {subsets.size} among "
+                f"{len(plan.names):,} features, and can score 1 to {MAX_SUBSETS:,}. Change its size, or choose bands."
+            )
+        yield f"  scores {count:,} sets of {subsets.size} features"
     for position, partition in enumerate(experiment.sampled_partitions):
         sensor = experiment.study.sensors[partition.sensor]
         sources = [sensor, *(experiment.study.sensors[name] for name in settings.joined_sensors)]
@@ -166,6 +180,17 @@ def _require_bands(experiment: Experiment, partition: Partition) -> None:
 
 def _training(experiment: Experiment) -> Iterator[str]:
     study, settings = experiment.study, experiment.settings
+    if settings.unit == "object" and not settings.objects.are_delineated:
+        from releve.warehouse.units.drawn import no_polygons
+
+        if given := settings.objects.polygons:
+            study.inputs.digest(given.path)
+        elif not (study.labels.objects.area > 0).any():
+            raise no_polygons(experiment)
+    known = sorted(set(study.labels.objects["class"]))
+    for name in set(settings.classes or ()) - set(known):
+        hint = did_you_mean(name, known) or f" The classes are {listing(known)}."
+        raise StudyError(f'classes under {experiment.section} names "{name}", which no label has.{hint}')
     classes: dict[int, set[str]] = {}
     with study.cursor() as db:
         db.register("objects", study.labels.as_arrow())
@@ -176,7 +201,7 @@ def _training(experiment: Experiment) -> Iterator[str]:
             )
             found = held.filter("is_on_imagery and not is_test_only").unique("class").fetchall()
             if found and year in experiment.train_years:
-                classes.setdefault(year, set()).update(name for (name,) in found)
+                classes.setdefault(year, set()).update(name for (name,) in found if name in (settings.classes or known))
         (dated,) = db.sql(query("labelled_period")).fetchall()[0]
     if len(names := set().union(*classes.values())) < 2:
         raise StudyError(

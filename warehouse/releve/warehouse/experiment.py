@@ -1,5 +1,6 @@
 """An experiment: its grid, its study area, and the partitions that it trains on and maps."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -11,6 +12,8 @@ from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.limits import MAX_GRID_CELLS
 from releve.warehouse.region import Region
 from releve.warehouse.sensor import Partition, Sensor, footprint, frames
+from releve.warehouse.settings.labels import VectorSettings
+from releve.warehouse.settings.objects import OBJECT_SOURCES
 from releve.warehouse.storage.manifest import fingerprint
 
 if TYPE_CHECKING:
@@ -20,8 +23,37 @@ if TYPE_CHECKING:
 class Experiment:
     def __init__(self, study: "Study", name: str) -> None:
         self.study, self.name = study, name
-        self.settings = study.settings.experiments[name]
-        self.section = f"[experiments.{name}]"
+        self.settings = study.settings.with_variants[name]
+        self.section, self.is_mapped = f"[experiments.{name}]", True
+        self._base_name = None
+        for base, settings in study.settings.experiments.items():
+            if (variant := name.removeprefix(f"{base}_")) != name and variant in settings.variants:
+                self.section, self._base_name = f"[experiments.{base}.variants.{variant}]", base
+                self.is_mapped = "map_years" in settings.variants[variant]
+
+    @property
+    def base(self) -> "Experiment | None":
+        """The experiment that this one is a variant of."""
+        return self.study.experiments[self._base_name] if self._base_name else None
+
+    @cached_property
+    def units_owner(self) -> "Experiment | None":
+        """Whose objects it classifies, if any. A variant takes its experiment's, unless it says otherwise."""
+        if self.settings.unit != "object":
+            return None
+        base, sources = self.base, set(OBJECT_SOURCES)
+        if base is None or base.units_owner is None or base.grid != self.grid:
+            return self
+        is_alike = base.settings.objects.model_dump(include=sources) == self.settings.objects.model_dump(
+            include=sources
+        )
+        return base if is_alike and set(self.sampled_partitions) <= set(base.sampled_partitions) else self
+
+    @property
+    def polygon_files(self) -> Sequence[VectorSettings]:
+        """Where its objects come from, unless they are delineated."""
+        given = self.settings.objects.polygons
+        return [given] if given else self.study.settings.labels
 
     @property
     def sensors(self) -> list[Sensor]:
@@ -34,7 +66,7 @@ class Experiment:
     @cached_property
     def plan(self) -> FeaturePlan:
         joined = [self.study.sensors[name] for name in self.settings.features.joined_sensors]
-        return FeaturePlan(self.name, self.settings, self.sensors, joined, self.study.settings.layers)
+        return FeaturePlan(self.section, self.settings, self.sensors, joined, self.study.settings.layers)
 
     @cached_property
     def train_years(self) -> list[int]:
@@ -50,7 +82,7 @@ class Experiment:
 
     @property
     def mapped_partitions(self) -> list[Partition]:
-        return self._partitions(self.map_years)
+        return self._partitions(self.map_years) if self.is_mapped else []
 
     @property
     def compared_partitions(self) -> list[tuple[Partition, Partition]]:

@@ -1,17 +1,18 @@
 """Which cells of a grid a shape covers. A cell belongs to a shape that holds its centre."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import NDArray
 
-from releve.warehouse.grid import Grid, Window
+from releve.warehouse.grid import Grid, Window, reproject_points
 
 # Breaks ties for a centre exactly on an edge, the same way in every tile.
 _NUDGE = 1e-6
+CENTRE = 0.5 + _NUDGE
 
 
 class Region:
@@ -21,7 +22,7 @@ class Region:
         self.shape = shape
         self.grid = grid
         self.window = grid.window_around(shape)
-        self._in_cells = to_cell_units(shape, grid)
+        self.in_cells = on_grid(shape, grid.crs, grid)
 
     def tiles(self, side: int) -> list[Window]:
         """The parts of the grid's tiles that the shape reaches, row by row."""
@@ -39,7 +40,7 @@ class Region:
         from rasterio.features import rasterize
 
         row, col, height, width = window
-        nearby = shapely.clip_by_rect(self._in_cells, col - 1, row - 1, col + width + 1, row + height + 1)
+        nearby = shapely.clip_by_rect(self.in_cells, col - 1, row - 1, col + width + 1, row + height + 1)
         if nearby.area == 0:
             return np.zeros(window.shape, bool)
         if nearby.covers(shapely.box(col + 0.25, row + 0.25, col + width - 0.25, row + height - 0.25)):
@@ -50,8 +51,8 @@ class Region:
 
     def lattice(self, most: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Rows and columns of about `most` evenly spaced cells inside, or of all where there are fewer."""
-        stride = max(1, math.ceil(math.sqrt(self._in_cells.area / most)))
-        shapely.prepare(self._in_cells)
+        stride = max(1, math.ceil(math.sqrt(self.in_cells.area / most)))
+        shapely.prepare(self.in_cells)
         found = []
         for tile in self.tiles(256 * stride):
             rows, cols = np.meshgrid(
@@ -59,7 +60,7 @@ class Region:
                 np.arange(tile.col + -tile.col % stride, tile.col + tile.width, stride),
                 indexing="ij",
             )
-            inside = holds_centres(self._in_cells, rows, cols)
+            inside = shapely.contains_xy(self.in_cells, cols + CENTRE, rows + CENTRE)
             found.append((rows[inside], cols[inside]))
         return np.concatenate([rows for rows, _ in found]), np.concatenate([cols for _, cols in found])
 
@@ -69,24 +70,36 @@ class Region:
         return shapely.box(left, top - heights * self.grid.cell_height, left + widths * self.grid.cell_width, top)
 
 
-def to_cell_units(shapes: Any, grid: Grid) -> Any:
-    """A shape, or an array of them, with x as the column and y as the row, so that cell (0, 0) is the unit square."""
+def on_grid(shapes: Any, crs: str, grid: Grid) -> Any:
+    """A shape, or an array of them, in cell units: x is the column and y the row, so cell (0, 0) is the unit square."""
     corner, cell = np.array([grid.left, grid.top]), np.array([grid.cell_width, -grid.cell_height])
-    return shapely.transform(shapes, lambda xy: (xy - corner) / cell)
+    return shapely.transform(reproject_points(shapes, crs, grid.crs), lambda xy: (xy - corner) / cell)
 
 
-def holds_centres(in_cell_units: NDArray | shapely.Geometry, rows: NDArray, cols: NDArray) -> NDArray[np.bool_]:
-    return shapely.contains_xy(in_cell_units, cols + 0.5 + _NUDGE, rows + 0.5 + _NUDGE)
+def off_grid(shapes: Any, grid: Grid, crs: str) -> Any:
+    """The inverse of `on_grid`."""
+    corner, cell = np.array([grid.left, grid.top]), np.array([grid.cell_width, -grid.cell_height])
+    return reproject_points(shapely.transform(shapes, lambda xy: xy * cell + corner), grid.crs, crs)
 
 
-def by_tile(rows: NDArray, cols: NDArray, side: int) -> tuple[NDArray[np.intp], list[tuple[Window, NDArray]]]:
-    """An order that sorts cells by tile, and for each tile the window around its cells and their places in it."""
+class TileCells(NamedTuple):
+    window: Window
+    """Just around the cells."""
+    members: NDArray[np.intp]
+    """Their positions among all cells."""
+    places: NDArray
+    """Their positions in the window, row by row."""
+
+    @classmethod
+    def of(cls, rows: NDArray, cols: NDArray, members: Any = slice(None)) -> "TileCells":
+        rows, cols = rows[members], cols[members]
+        row, col = (int(own.min()) if len(own) else 0 for own in (rows, cols))
+        window = Window(row, col, int(rows.max(initial=row)) - row + 1, int(cols.max(initial=col)) - col + 1)
+        return cls(window, members, (rows - row) * window.width + (cols - col))
+
+
+def by_tile(rows: NDArray, cols: NDArray, side: int) -> list[TileCells]:
+    """Without any cell, one tile that holds none."""
     order = np.lexsort((cols // side, rows // side))
     is_new_tile = (np.diff(rows[order] // side) != 0) | (np.diff(cols[order] // side) != 0)
-    tiles = []
-    for members in np.split(order, np.flatnonzero(is_new_tile) + 1) if len(order) else ():
-        own_rows, own_cols = rows[members], cols[members]
-        row, col = int(own_rows.min()), int(own_cols.min())
-        window = Window(row, col, int(own_rows.max()) - row + 1, int(own_cols.max()) - col + 1)
-        tiles.append((window, (own_rows - row) * window.width + own_cols - col))
-    return order, tiles
+    return [TileCells.of(rows, cols, members) for members in np.split(order, np.flatnonzero(is_new_tile) + 1)]

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import shapely
-from releve.warehouse.imagery.discovery import find_scenes, single_band
 
 from releve.sql import macros
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import reproject_outline
 from releve.warehouse.ground import LON_LAT, is_in_metres, local_utm
+from releve.warehouse.imagery.discovery import find_scenes, single_band
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.sensor import Partition, Sensor, check_crs, footprint
@@ -39,7 +39,7 @@ class Study:
         self.settings = settings or read_settings(self.root)
         self.manifest = Manifest(self.root)
         self.inputs = inputs or InputFiles(self.root)
-        self.experiments = {name: Experiment(self, name) for name in self.settings.experiments}
+        self.experiments = {name: Experiment(self, name) for name in self.settings.with_variants}
         self._sensors: dict[str, Sensor] = {}
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self.threads = self.settings.compute.threads or cores or 1

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.accuracy import Accuracy, Confusion
+from releve.warehouse.steps.analysis import AccuracyCurve, BestSubsets, Importance
 from releve.warehouse.steps.areas import AreaChange, ClassAreas, Transitions
 from releve.warehouse.steps.base import Step
 from releve.warehouse.steps.days import Days
@@ -14,15 +15,18 @@ from releve.warehouse.steps.map import Map
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.pixels import Pixels
 from releve.warehouse.steps.predictions import Predictions
+from releve.warehouse.steps.review import Comparisons, Review
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.steps.scenes import Scenes, SceneShifts
 from releve.warehouse.steps.splits import Splits
+from releve.warehouse.steps.units import Units
 from releve.warehouse.storage.catalog import refresh_catalog
 from releve.warehouse.study import Study
 
 STEPS: tuple[type[Step], ...] = (
-    Objects, Layers, Zones, Scenes, SceneShifts, Pixels, Days, Samples, Features, Landscape, Splits, Models,
-    Predictions, Confusion, Accuracy, Map, ClassAreas, Transitions, AreaChange,
+    Objects, Layers, Zones, Scenes, SceneShifts, Pixels, Days, Units, Samples, Features, Landscape, Splits, Models,
+    Predictions, Confusion, Accuracy, Review, Importance, AccuracyCurve, BestSubsets, Comparisons,
+    Map, ClassAreas, Transitions, AreaChange,
 )  # fmt: skip
 """Each comes after those that it needs."""
 

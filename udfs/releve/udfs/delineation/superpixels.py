@@ -1,4 +1,4 @@
-"""Superpixels, after "SLIC Superpixels Compared to State-of-the-Art Superpixel Methods"."""
+"""Superpixels by a variant of simple linear iterative clustering (SLIC)."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Breiman's "Random Forests", fitted by scikit-learn."""
+"""A random forest, fitted by scikit-learn."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

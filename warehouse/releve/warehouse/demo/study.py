@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from releve.warehouse.demo import country, valley
+from releve.warehouse.demo import country, forest, valley
 from releve.warehouse.errors import StudyError
 from releve.warehouse.scaffold.init import annex1_legend
 from releve.warehouse.scaffold.recipes import recipe
@@ -82,4 +82,29 @@ def _country(experiment: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_DEMOS = {None: (valley.write_valley, _valley, 400), "habitats": (country.write_country, _country, 300)}
+def _forest(experiment: dict[str, Any]) -> dict[str, Any]:
+    four_bands = {"features": {"bands": ["blue", "green", "red", "nir"]}}
+    four_species = {"classes": list(forest.MAIN_SPECIES)}
+    experiment["objects"]["polygons"] = {"path": f"{INPUTS}/crowns.gpkg"}
+    experiment["analysis"]["best_subsets"] = {"size": 4}
+    experiment["variants"] |= {
+        "four_bands": four_bands,
+        "four_species": four_species,
+        "four_species_four_bands": four_species | four_bands,
+        "delineated": {"objects": {"crowns": {"height_layer": "canopy_height"}}, "map_years": [2010]},
+    }
+    return {
+        "sensors": {"worldview2": {"files": f"{INPUTS}/imagery"}},
+        "labels": {"path": f"{INPUTS}/reference_crowns.gpkg", "class_column": "species"},
+        "legend": forest.LEGEND,
+        "layers": {"canopy_height": {"path": f"{INPUTS}/canopy_height.tif", "kind": "continuous"}},
+        "zones": {"compartments": {"path": f"{INPUTS}/zones.gpkg", "name_column": "name"}},
+        "experiments": {"main": {"sensors": "worldview2", **experiment}},
+    }
+
+
+_DEMOS = {
+    "crowns": (forest.write_forest, _forest, 400),
+    None: (valley.write_valley, _valley, 400),
+    "habitats": (country.write_country, _country, 300),
+}

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from releve.sql import indices
+from releve.sql import identifier, indices
 from releve.sql.composites import Composite, Variable
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
 from releve.warehouse.errors import StudyError, did_you_mean, listing
@@ -15,9 +16,12 @@ from releve.warehouse.limits import MAX_FEATURES
 from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.experiment import ExperimentSettings
 from releve.warehouse.settings.layers import LayerSettings
-from releve.warehouse.tables import FEATURES, LANDSCAPE
+from releve.warehouse.settings.objects import ObjectSettings
+from releve.warehouse.tables.learning import FEATURES, LANDSCAPE
 
 CLEAR_COUNT = "n_clear"
+BRIGHTNESS = "brightness"
+_FEW_FEATURES = 8
 
 
 @dataclass(frozen=True)
@@ -28,22 +32,29 @@ class ClearCount:
 Definition = Composite | LayerVariable | ClearCount | Expression
 
 
+class Summary(NamedTuple):
+    """A feature of an object: a statistic of one feature of its cells, or their count."""
+
+    feature: str
+    statistic: str
+
+
 class FeaturePlan:
     """Source 0 is whichever of the experiment's sensors is being read, and the joined sensors follow."""
 
     def __init__(
         self,
-        experiment: str,
+        section: str,
         settings: ExperimentSettings,
         sensors: Sequence[Sensor],
         joined: Sequence[Sensor],
         layers: Mapping[str, LayerSettings],
     ) -> None:
         self._settings = features = settings.features
-        self._section = f"[experiments.{experiment}.features]"
+        self._section = section
         self.definitions: dict[str, Definition] = {}
         self._taken = {column.name for column in (*FEATURES.columns, *LANDSCAPE.columns)}
-        bands = _shared_bands(sensors, experiment)
+        bands = _shared_bands(sensors, section)
         names_of = {name: self._composites(name, _band(0, name)) for name in bands}
         chosen = self._chosen(bands if features.bands is None else features.bands, bands, "bands")
         self.names = [name for band in chosen for name in names_of[band]]
@@ -61,15 +72,26 @@ class FeaturePlan:
         self.names += [CLEAR_COUNT] * features.clear_count
         for name, text in features.custom.items():
             self.names.append(self._define(name, self._expression(text, f"custom.{name} under {self._section}")))
+        self.summaries: dict[str, Summary] = {}
+        self.is_sunlit = settings.unit == "object" and settings.objects.sunlit
+        self.delineated_from: list[str] = []
+        self._of_cells = self.names
+        if settings.unit == "object":
+            near_infrared = [band for band in chosen if bands[band][0].symbol == "N"]
+            light = [names_of[band] for band in near_infrared or chosen or bands]
+            self._plan_objects(settings.objects, [name for names in light for name in names], variables)
         self.masks = {
-            name: self._expression(text, f"masks.{name} under [experiments.{experiment}]")
-            for name, text in settings.masks.items()
+            name: self._expression(text, f"masks.{name} under {section}") for name, text in settings.masks.items()
         }
         if not 0 < len(self.names) <= MAX_FEATURES:
             raise StudyError(
                 f"{self._section} makes {len(self.names):,} features. It needs at least 1, and may have "
                 f"{MAX_FEATURES:,}. Change its bands, windows or statistics."
             )
+
+    def used(self) -> dict[str, Definition]:
+        """All that any step computes for a cell."""
+        return self.behind([*self._of_cells, *self.delineated_from, *[BRIGHTNESS] * self.is_sunlit])
 
     def behind(self, names: Iterable[str]) -> dict[str, Definition]:
         """These names and the masks' inputs, with everything that they are computed from, inputs first."""
@@ -81,8 +103,23 @@ class FeaturePlan:
 
     def bands_read(self) -> list[str]:
         """Of the experiment's own sensors."""
-        variables = [value.variable for value in self.behind(self.names).values() if isinstance(value, Composite)]
+        variables = [value.variable for value in self.used().values() if isinstance(value, Composite)]
         return list(dict.fromkeys(band for variable in variables if variable.source == 0 for _, band in variable.bands))
+
+    def _plan_objects(self, objects: ObjectSettings, light: Sequence[str], layers: Iterable[str]) -> None:
+        """`light` are the features whose mean is a cell's brightness, unless a custom feature of that name says."""
+        if BRIGHTNESS not in self.definitions:
+            few = _a_few(light)
+            self._define(BRIGHTNESS, Expression(f"({' + '.join(map(identifier, few))}) / {len(few)}", tuple(few)))
+        if crowns := objects.crowns:
+            height = self._chosen([crowns.height_layer], layers, "height_layer") if crowns.height_layer else None
+            self.delineated_from = height or [BRIGHTNESS]
+        elif objects.superpixels:
+            self.delineated_from = _a_few(self._of_cells)
+        statistics = [statistic for statistic in objects.statistics if statistic != "count"]
+        self.summaries = {f"{name}_{own}": Summary(name, own) for name in self._of_cells for own in statistics}
+        self.summaries |= {"n_pixels": Summary("", "count")} if "count" in objects.statistics else {}
+        self.names = list(self.summaries)
 
     def _define(self, name: str, definition: Definition) -> str:
         if name.casefold() in self._taken:
@@ -149,6 +186,10 @@ class FeaturePlan:
             raise StudyError(f'{where} is "{text}", but {error}') from None
 
 
+def _a_few(names: Sequence[str]) -> list[str]:
+    return list(names[:: -(-len(names) // _FEW_FEATURES) or 1])
+
+
 def _band(source: int, name: str) -> Variable:
     return Variable(source, "value", (("value", name),))
 
@@ -157,12 +198,12 @@ def _is_raw_count(band: Band) -> bool:
     return band.scale == 1 and np.dtype(band.dtype).kind in "iu"
 
 
-def _shared_bands(sensors: Sequence[Sensor], experiment: str) -> dict[str, list[Band]]:
+def _shared_bands(sensors: Sequence[Sensor], section: str) -> dict[str, list[Band]]:
     names = [name for name in sensors[0].bands if all(name in sensor.bands for sensor in sensors)]
     if not names:
         held = "; ".join(f"{sensor.name} has {listing(sensor.bands)}" for sensor in sensors)
         raise StudyError(
-            f"The sensors of [experiments.{experiment}] share no band name: {held}. Name their bands alike with "
+            f"The sensors of {section} share no band name: {held}. Name their bands alike with "
             "`bands`, or give each sensor an experiment of its own."
         )
     return {name: [sensor.bands[name] for sensor in sensors] for name in names}

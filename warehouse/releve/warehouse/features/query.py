@@ -2,17 +2,21 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql import identifier
-from releve.sql.composites import Calendar, Composite, composite_query, inputs_of
+from releve.sql.composites import Calendar, Composite, composite_query, inputs_of, sole_input
 from releve.sql.expressions import Expression
 from releve.warehouse.errors import StudyError
 from releve.warehouse.features.plan import CLEAR_COUNT, FeaturePlan
 from releve.warehouse.imagery.layers import LayerVariable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _threads = threading.local()
 
@@ -28,20 +32,31 @@ class FeatureQuery:
         carried = (CLEAR_COUNT, *self.layers)
         self.columns = [*self.inputs.values(), *carried]
         """What `run` needs, each as float32 with NaN for a gap."""
+        self._parts, self._compiling = (composites, calendar, carried), threading.Lock()
+        copies = {
+            name: own for name in wanted if name in composites and (own := sole_input(composites[name], calendar))
+        }
+        sources = {name: self.inputs[own] for name, own in copies.items()} | {name: name for name in carried}
+        is_copy = not plan.masks and all(name in sources for name in wanted)
+        self._copied = [sources[name] for name in wanted] if is_copy else None
+        """The columns that already are the features, as for the bands of a single date."""
+
+    @cached_property
+    def _sql(self) -> str:
+        composites, calendar, carried = self._parts
         inner = composite_query(tuple(composites.values()), calendar, carried) if composites else "from observed"
-        named = [f"c{position} as {identifier(name)}" for position, name in enumerate(composites)]
+        named = [f"_c{position} as {identifier(name)}" for position, name in enumerate(composites)]
         sql = f"select {', '.join([*named, *map(identifier, carried)])} from ({inner})"
         for name, expression in self._expressions.items():
             column = identifier(name)
             # A logarithm of 0 or a division by 0 is a missing value, as in an index.
             sql = f"select *, try(({expression.sql})::float) as {column} from ({sql})"
             sql = f"select * replace (if(isfinite({column}), {column}, null) as {column}) from ({sql})"
-        masks = "".join(
-            f"when try(({mask.sql})::boolean) then {number} " for number, mask in enumerate(plan.masks.values(), 1)
-        )
-        self._sql = (
-            f"select {', '.join([*map(identifier, wanted), f'case {masks}else 0 end' if masks else '0'])} from ({sql})"
-        )
+        masks = [
+            f"when try(({mask.sql})::boolean) then {number}" for number, mask in enumerate(self._masks.values(), 1)
+        ]
+        first_mask = f"case {' '.join(masks)} else 0 end" if masks else "0"
+        return f"select {', '.join([*map(identifier, self._wanted), first_mask])} from ({sql})"
 
     def run(self, columns: Mapping[str, NDArray]) -> tuple[NDArray[np.float32], NDArray]:
         """The features, and for each row the number of the first mask that holds, or 0."""
@@ -51,26 +66,29 @@ class FeatureQuery:
         from releve.warehouse.arrow import as_matrix, with_nulls
 
         rows = len(columns[CLEAR_COUNT])
-        if not self._wanted and not self._masks:
-            return np.empty((rows, 0), np.float32), np.zeros(rows, np.int32)
-        connection = _connection()
-        connection.register("observed", pa.table({name: with_nulls(columns[name]) for name in self.columns}))
+        if self._copied is not None:
+            copies = np.array([columns[name] for name in self._copied], np.float32)
+            return copies.reshape(len(self._copied), rows).T, np.zeros(rows, np.uint8)
+        with self._compiling:
+            sql = self._sql
         try:
-            result = connection.execute(self._sql).to_arrow_table()
+            result = run_shut_off(sql, pa.table({name: with_nulls(columns[name]) for name in self.columns}))
         except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
             written = "; ".join(f"{name} = {own.sql}" for name, own in (self._expressions | self._masks).items())
             raise StudyError(
                 f"An expression in study.toml cannot be computed: {str(error).splitlines()[0]} Correct it: {written}"
             ) from None
-        finally:
-            connection.unregister("observed")
         return as_matrix(result, self._wanted), result.column(len(self._wanted)).to_numpy()
 
 
-def _connection() -> Any:
-    """One per thread, shut off from files: the query holds expressions from the study file."""
+def run_shut_off(sql: str, observed: "pa.Table") -> "pa.Table":
+    """On this thread's own connection, which reaches no file: a query may hold expressions from the study file."""
     from releve.warehouse.engine import open_duckdb
 
     if not hasattr(_threads, "connection"):
         _threads.connection = open_duckdb(threads=1, enable_external_access=False, autoload_known_extensions=False)
-    return _threads.connection
+    _threads.connection.register("observed", observed)
+    try:
+        return _threads.connection.execute(sql).to_arrow_table()
+    finally:
+        _threads.connection.unregister("observed")

@@ -18,10 +18,10 @@ from releve.warehouse.imagery.layers import LayerReader
 from releve.warehouse.imagery.observations import Observations
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order
-from releve.warehouse.region import by_tile
+from releve.warehouse.region import TileCells, by_tile
 from releve.warehouse.sensor import Partition
 
-_STATE = "state"
+_STATE = "_state"
 _VALUES_PER_THREAD = 2**24
 
 
@@ -29,6 +29,12 @@ class Cells(NamedTuple):
     features: NDArray[np.float32]
     state: NDArray[np.uint8]
     n_clear: NDArray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"], positions: Sequence[NDArray]) -> "Cells":
+        """`positions`, one after another, say where the parts' rows belong."""
+        back = np.argsort(np.concatenate(positions))
+        return cls(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
 
 
 class FeatureReader:
@@ -55,8 +61,8 @@ class FeatureReader:
         for (source, band, position), column in self._query.inputs.items():
             self._bands[source, position][band] = column
         width = len(self._query.columns) + len(wanted)
-        self._batch_rows = max(1024, _VALUES_PER_THREAD // width)
-        self.tile_size = study.settings.compute.tile_size or (2 * TILE if self._batch_rows >= 4 * TILE**2 else TILE)
+        self.batch_rows = max(1024, _VALUES_PER_THREAD // width)
+        self.tile_size = study.settings.compute.tile_size or (2 * TILE if self.batch_rows >= 4 * TILE**2 else TILE)
         self.threads = max(1, min(study.threads, 16 * _VALUES_PER_THREAD // (width * TILE**2)))
         """Fewer than the study's where very wide tiles would otherwise fill the memory."""
 
@@ -69,11 +75,17 @@ class FeatureReader:
 
     def at(self, rows: NDArray, cols: NDArray) -> Cells:
         """Scattered cells, in the order given."""
-        order, tiles = by_tile(rows, cols, TILE)
-        gathered = in_order(lambda tile: self._gather(*tile), tiles or [(Window(0, 0, 1, 1), order)], self.threads)
-        parts = [self._evaluate(batch) for batch in _batches(gathered, self._batch_rows)]
-        back = np.argsort(order)
-        return Cells(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
+        tiles = by_tile(rows, cols, TILE)
+        gathered = in_order(lambda tile: self._gather(tile.window, tile.places), tiles, self.threads)
+        parts = [self._evaluate(batch) for batch in _batches(gathered, self.batch_rows)]
+        return Cells.joined(parts, [tile.members for tile in tiles])
+
+    def near(self, rows: NDArray, cols: NDArray) -> Cells:
+        """As `at`, for cells that mostly lie close together."""
+        window, _, places = TileCells.of(rows, cols)
+        if window.size > 2 * max(self.batch_rows, TILE**2):
+            return self.at(rows, cols)
+        return self._evaluate(self._gather(window, places))
 
     def _gather(self, window: Window, cells: NDArray | slice) -> dict[str, NDArray]:
         size = window.size if isinstance(cells, slice) else len(cells)
@@ -97,12 +109,15 @@ class FeatureReader:
             np.zeros(size, np.int16),
         )
         lacks = [~is_observed, n_clear == 0, clear_windows < self._min_windows]
-        columns[_STATE] = np.select(lacks, np.arange(1, len(lacks) + 1, dtype=np.uint8), np.uint8(USABLE))
+        columns[_STATE] = state = np.full(size, USABLE, np.uint8)
+        for number, is_lacking in reversed(list(enumerate(lacks, 1))):
+            state[is_lacking] = number
         return columns
 
     def _evaluate(self, columns: dict[str, NDArray]) -> Cells:
         features, mask = self._query.run(columns)
-        state = np.where(mask > 0, mask + len(NODATA_REASONS), columns[_STATE]).astype(np.uint8)
+        state, is_masked = columns[_STATE], mask > 0
+        state[is_masked] = mask[is_masked] + len(NODATA_REASONS)
         return Cells(features, state, columns[CLEAR_COUNT])
 
 

@@ -32,5 +32,10 @@ class Budget(NamedTuple):
 BUDGETS = {"default": Budget(3, 12, {"trees": 250}), "paper": Budget(30, None, {})}
 
 
+def untuned(grid: Grid) -> dict[str, float]:
+    """The middle value of each list, for where no search may or can be made."""
+    return {name: values[len(values) // 2] for name, values in grid.items()}
+
+
 def is_tuned(grid: Grid) -> bool:
     return any(len(values) > 1 for values in grid.values())

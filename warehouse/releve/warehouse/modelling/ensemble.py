@@ -48,7 +48,9 @@ class Ensemble:
 
         members = [Member(name, kind, read(path, learner(kind).load)) for name, kind, path in details["members"]]
         centres = read(details["sample_centres"], lambda arrays: ClassCentres(**arrays))
-        return cls(**details | {"members": members, "sample_centres": centres})
+        return cls(
+            members, details["best"], details["classes"], details["features"], details["may_be_missing"], centres
+        )
 
     def save(self, store: Callable[[Mapping[str, NDArray]], str]) -> dict[str, Any]:
         """Plain values, with the path at which `store` put each set of arrays."""

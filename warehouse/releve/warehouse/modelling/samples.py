@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from releve.sql import identifier, query
 from releve.warehouse.arrow import as_matrix
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.tables import FEATURES
+from releve.warehouse.tables.learning import FEATURES
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

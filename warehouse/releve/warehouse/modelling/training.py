@@ -13,7 +13,7 @@ from releve.udfs.learners.base import Parameters, TrainingSet
 from releve.udfs.sample_filter import within_percentiles
 from releve.udfs.tuning import Score, search
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.modelling.budget import BUDGETS, is_tuned
+from releve.warehouse.modelling.budget import BUDGETS, is_tuned, untuned
 from releve.warehouse.modelling.ensemble import Ensemble, Member
 from releve.warehouse.modelling.samples import SampleSet
 from releve.warehouse.parallel import in_order
@@ -115,7 +115,7 @@ class Trainer:
 
     def _fit(self, name: str, lesson: Lesson, is_vote: bool, threads: int) -> Fit:
         grid, method = self._budget.affordable(self._settings.learners[name]), learner(name)
-        parameters: Parameters = {key: values[len(values) // 2] for key, values in grid.items()}
+        parameters: Parameters = untuned(grid)
         scores: list[Score] = []
         # A vote needs every model's score, to know the best.
         if lesson.halves and (is_tuned(grid) or is_vote):

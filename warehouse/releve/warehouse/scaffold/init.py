@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from releve.warehouse.imagery.describe import describe_imagery
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import LON_LAT
+from releve.warehouse.imagery.describe import describe_imagery
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.labels.describe import describe_labels
 from releve.warehouse.labels.loading import load_labels
@@ -22,6 +22,7 @@ from releve.warehouse.scaffold.writing import study_text
 from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.base import Settings
 from releve.warehouse.settings.labels import LabelSettings
+from releve.warehouse.settings.objects import CrownSettings
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 from releve.warehouse.study import Study
 
@@ -77,6 +78,8 @@ def init_study(folder: Path, request: Request) -> list[str]:
         }
     for own in document["experiments"].values():
         own |= experiment or _default_experiment(found[own["sensors"][0]])
+        if own.get("unit") == "object" and not (objects.geometry.geom_type.str.contains("Polygon")).any():
+            own["objects"] = own["objects"] | {"crowns": {"radius_m": CrownSettings().radius_m}}
     document["labels"], note = _with_years(labels, objects, list(found.values()), request.year)
     try:
         if block_size := study().labels.block_size_m:

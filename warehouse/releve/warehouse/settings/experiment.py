@@ -1,13 +1,14 @@
 """[experiments.NAME]: one set of choices on one grid."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from releve.udfs.learners import learner, learner_names
 from releve.warehouse.errors import did_you_mean, listing
-from releve.warehouse.settings.base import Name, OneOrMany, Settings, Year
+from releve.warehouse.settings.base import ClassText, Name, OneOrMany, Settings, Year
 from releve.warehouse.settings.features import FeatureSettings
+from releve.warehouse.settings.objects import OBJECT_SOURCES, AnalysisSettings, ObjectSettings
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 
@@ -70,6 +71,10 @@ class ExperimentSettings(Settings):
     """Years whose labels train. By default, all. Labels of other mapped years only test."""
     map_years: Annotated[list[Year], OneOrMany] | None = None
     """Years to map. By default, all. An empty list validates without mapping."""
+    unit: Literal["pixel", "object"] = "pixel"
+    """What is classified. Objects are set under [objects]."""
+    classes: list[ClassText] | None = Field(None, min_length=2)
+    """Use only the labels of these classes."""
     masks: dict[Name, str] = {}
     """Ground to leave out, each a SQL condition on layers and features. Its name is the reason in the map."""
     learners: dict[str, dict[str, Annotated[list[float], OneOrMany]]] = Field({"forest": {}}, min_length=1)
@@ -78,6 +83,25 @@ class ExperimentSettings(Settings):
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     decision: DecisionSettings = Field(default_factory=DecisionSettings)
+    objects: ObjectSettings = Field(default_factory=ObjectSettings)
+    analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
+    variants: dict[Name, dict[str, Any]] = {}
+    """Other settings to compare on the same folds, each as the keys that differ. A variant is the experiment EXPERIMENT_NAME, and is mapped only if it sets map_years."""  # noqa: E501
+
+    def variant(self, name: str) -> "ExperimentSettings":
+        """A variant's keys replace these, one by one within the sections."""
+        merged = self.model_dump(exclude_unset=True, exclude={"variants", "analysis"})
+        merged["analysis"] = {"bootstraps": self.analysis.bootstraps}
+        for key, value in self.variants[name].items():
+            is_section = isinstance(getattr(self, key, None), Settings) and isinstance(value, dict)
+            merged[key] = merged.get(key, {}) | value if is_section else value
+            if key == "objects" and is_section and value.keys() & set(OBJECT_SOURCES):
+                merged[key] = (
+                    dict.fromkeys(OBJECT_SOURCES)
+                    | {k: v for k, v in merged[key].items() if k not in OBJECT_SOURCES}
+                    | value
+                )
+        return ExperimentSettings.model_validate(merged)
 
     @field_validator("learners")
     @classmethod

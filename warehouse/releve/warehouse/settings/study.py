@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -67,9 +68,29 @@ class StudySettings(Settings):
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
 
+    @property
+    def parents(self) -> dict[str, str]:
+        return {name: entry.parent for name, entry in self.legend.items() if entry.parent}
+
+    @cached_property
+    def with_variants(self) -> dict[str, ExperimentSettings]:
+        """Every experiment, each followed by its variants."""
+        found = {}
+        for name, experiment in self.experiments.items():
+            found[name] = experiment
+            for variant, changes in experiment.variants.items():
+                where, whole_name = f"[experiments.{name}.variants.{variant}]", f"{name}_{variant}"
+                if whole_name in self.experiments or whole_name in found or "variants" in changes:
+                    raise ValueError(f"{where} needs a name of its own, as {whole_name}, and cannot have variants.")
+                try:
+                    found[whole_name] = experiment.variant(variant)
+                except ValidationError as error:
+                    raise ValueError(f"{where}: {' '.join(map(_explain, error.errors()))}") from None
+        return found
+
     @model_validator(mode="after")
     def _names_lead_somewhere(self) -> Self:
-        for name, experiment in self.experiments.items():
+        for name, experiment in self.with_variants.items():
             sensors = [*experiment.sensors, *experiment.features.joined_sensors]
             _require(sensors, self.sensors, f"[experiments.{name}]", "sensors")
             if len(set(sensors)) < len(sensors):

@@ -7,12 +7,12 @@ import numpy as np
 
 from releve.sql import literal, query
 from releve.udfs.intervals import clopper_pearson, grouped_interval
-from releve.warehouse.steps.base import Database, Step, first_row
+from releve.warehouse.steps.base import Database, Step, first_row, register_parents
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.predictions import TEST_LABELS, UNSEEN_GROUPS, Predictions
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import ACCURACY, ACCURACY_BY_YEAR, CLASS_ACCURACY, CONFUSION
+from releve.warehouse.tables.validation import ACCURACY, ACCURACY_BY_YEAR, CLASS_ACCURACY, CONFUSION, MERGED_ACCURACY
 
 
 class Confusion(Step):
@@ -39,7 +39,7 @@ class Accuracy(Step):
         ]
 
     def inputs(self) -> Any:
-        return self.study.settings.seed
+        return self.study.settings.seed, self.study.settings.parents
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow as pa
@@ -61,6 +61,11 @@ class Accuracy(Step):
         ):
             limits = db.from_arrow(pa.Table.from_pandas(intervals, preserve_index=False))
             out.write(table, db.sql(query(table.name)).join(limits, keys, how="left").project(f"*, {is_final}"))
+
+        if parents := self.study.settings.parents:
+            register_parents(db, parents)
+            db.register("merged", db.sql(query("merged_confusion")))
+            out.write(MERGED_ACCURACY, db.sql(query("merged_accuracy")).project(f"*, {is_final}"))
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(db, "select design, n, overall_accuracy, kappa, macro_f1 from accuracy where is_final")

@@ -11,19 +11,21 @@ from releve.sql import query
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import Window, reproject_outline
 from releve.warehouse.ground import cell_areas_m2, polygon_area_m2
+from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order
+from releve.warehouse.region import by_tile
 from releve.warehouse.sensor import Partition
 from releve.warehouse.settings.layers import LayerZoneSettings
-from releve.warehouse.steps.base import Check, Database, PartitionedStep, Step, first_row
+from releve.warehouse.steps.base import Check, Database, PartitionedStep, Step, first_row, register_parents
 from releve.warehouse.steps.ground_truth import Zones
 from releve.warehouse.steps.map import Map
-from releve.warehouse.storage.maps import StoredMap
+from releve.warehouse.storage.maps import StoredMap, outcome_table
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
-from releve.warehouse.tables import (
+from releve.warehouse.tables.maps import (
     AREA_CHANGE,
     CLASS_AREAS,
-    MAP,
+    CLASS_SHARES,
     MERGED_AREA_CHANGE,
     TRANSITIONS,
     UNCLASSIFIED_AREAS,
@@ -77,11 +79,7 @@ class TallyStep(Step):
                 tables.append(pa.table({"zone": pa.repeat(zone, len(found)), **outcomes, **sizes}))
             return tables
 
-        names, statuses, reasons = (pa.array(texts, pa.string()) for texts in zip(*first.outcomes, strict=True))
-        db.register(
-            "outcomes",
-            pa.table({"outcome": range(len(names)), "class": names, "status": statuses, "reason": reasons}),
-        )
+        db.register("outcomes", outcome_table(first.outcomes))
         with closing(ZoneReader(self.study, first.grid, self.polygons(db))) as zones:
             windows = first.windows or [Window(0, 0, 1, 1)]
             return pa.concat_tables(
@@ -107,6 +105,31 @@ class ClassAreas(TallyStep, PartitionedStep):
         db.register("outcome_areas", db.sql(query("outcome_areas")).to_arrow_table())
         out.write(CLASS_AREAS, db.sql(query("class_areas")))
         out.write(UNCLASSIFIED_AREAS, db.sql("from outcome_areas where status != 'classified'"))
+        if self.experiment.settings.unit == "object":
+            db.register("class_areas", db.sql(query("class_areas")))
+            db.register("object_counts", self._count_objects(db))
+            out.write(CLASS_SHARES, db.sql(query("class_shares")))
+
+    def _count_objects(self, db: Database) -> "pa.Table":
+        """An object is in the zones that hold its central cell."""
+        import pyarrow as pa
+
+        objects = db.sql('select "row", col, class from object_map where class is not null').to_arrow_table()
+        coded = objects["class"].combine_chunks().dictionary_encode()
+        tiles = by_tile(objects["row"].to_numpy(), objects["col"].to_numpy(), TILE)
+        classes, counts = coded.indices.to_numpy(), [{"zone": "", "class": "", "n_objects": 0}]
+        with closing(ZoneReader(self.study, self.experiment.grid, self.polygons(db))) as zones:
+            for window, members, cells in tiles:
+                for zone, part, inside in zones.in_window(window):
+                    in_zone = np.zeros(window.shape, bool)
+                    in_zone[part] = True if inside is None else inside
+                    codes, sizes = np.unique(classes[members][in_zone.ravel()[cells]], return_counts=True)
+                    names = coded.dictionary.take(codes).to_pylist()
+                    counts += [
+                        {"zone": zone, "class": name, "n_objects": n} for name, n in zip(names, sizes, strict=True)
+                    ]
+        # The first row only gives the columns their types.
+        return pa.Table.from_pylist(counts).slice(1)
 
     def problems(self, db: Database) -> list[str]:
         import pyarrow as pa
@@ -122,7 +145,7 @@ class ClassAreas(TallyStep, PartitionedStep):
             # A cell that an edge runs through counts wholly or not at all.
             edge_cells = shape.length / min(grid.cell_width, grid.cell_height) + 2 * shapely.get_num_geometries(shape)
             margin = true_area * (1e-4 + edge_cells / 2 / cells) if cells else 0.0
-            n_cells = self.sibling(Map).entry.rows[MAP.name] if name == WHOLE_AREA else None
+            n_cells = self.sibling(Map).entry.details["n_cells"] if name == WHOLE_AREA else None
             expected.append({"zone": name, "area_m2": true_area, "margin_m2": margin, "n_cells": n_cells})
         db.register("expected", pa.Table.from_pylist(expected))
         return [problem for (problem,) in db.sql(query("area_gaps")).fetchall()]
@@ -178,17 +201,15 @@ class AreaChange(ChangeStep):
     def needs(self) -> Sequence[Step]:
         return [self.sibling(Transitions)]
 
-    def inputs(self) -> dict[str, str]:
-        return {name: entry.parent for name, entry in self.study.settings.legend.items() if entry.parent}
+    def inputs(self) -> Any:
+        return self.study.settings.parents
 
     def compute(self, db: Database, out: Output) -> None:
-        import pyarrow as pa
-
-        parents = self.inputs()
-        for table, merged in [(AREA_CHANGE, {}), *([(MERGED_AREA_CHANGE, parents)] if parents else [])]:
-            texts = {"class": list(merged), "parent": list(merged.values())}
-            db.register("parents", pa.table({name: pa.array(values, pa.string()) for name, values in texts.items()}))
-            out.write(table, db.sql(query("area_change")))
+        register_parents(db, {})
+        out.write(AREA_CHANGE, db.sql(query("area_change")))
+        if parents := self.study.settings.parents:
+            register_parents(db, parents)
+            out.write(MERGED_AREA_CHANGE, db.sql(query("area_change")))
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(db, "select count(distinct (year_from, year_to)) as pairs_of_years from area_change")

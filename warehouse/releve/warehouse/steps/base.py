@@ -1,7 +1,7 @@
 """What all steps share: knowing whether they are current, and publishing a new version."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -13,7 +13,7 @@ from releve.warehouse.storage.manifest import Entry, fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.storage.views import view_queries
 from releve.warehouse.study import Study
-from releve.warehouse.tables import Table
+from releve.warehouse.tables.declaration import Table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Database
@@ -160,3 +160,11 @@ def first_row(db: Database, sql: str) -> dict[str, Any]:
     """By column name. Empty where the query gives no row."""
     rows = db.sql(sql)
     return dict(zip(rows.columns, rows.fetchone() or (), strict=False))
+
+
+def register_parents(db: Database, parents: Mapping[str, str]) -> None:
+    """The table `parents`, by which queries merge classes."""
+    import pyarrow as pa
+
+    columns = {"class": list(parents), "parent": list(parents.values())}
+    db.register("parents", pa.table({name: pa.array(texts, pa.string()) for name, texts in columns.items()}))

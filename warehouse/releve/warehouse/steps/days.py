@@ -8,20 +8,19 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from releve.warehouse.cells import central_cells
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, day_of_year
-from releve.warehouse.grid import reproject_points
 from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.labels.cells import cells_touched
-from releve.warehouse.region import by_tile, to_cell_units
+from releve.warehouse.region import by_tile, on_grid
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.pixels import Pixels
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
-from releve.warehouse.tables import DAYS
+from releve.warehouse.tables.learning import DAYS
 
 _AREA_CELLS = 20_000
 
@@ -51,8 +50,7 @@ class Days(Step):
         experiment, wanted = self.experiment, self.experiment.settings.features.least_cloudy
         assert wanted is not None
         shapes = shapely.from_wkb(db.sql("select st_aswkb(geometry) from objects").to_arrow_table()[0])
-        points = reproject_points(shapely.point_on_surface(shapes), self.study.crs, experiment.grid.crs)
-        at_labels = cells_touched(to_cell_units(points, experiment.grid))
+        at_labels = central_cells(on_grid(shapes, self.study.crs, experiment.grid))
         places = {"area": experiment.area.lattice(_AREA_CELLS), "labels": (at_labels.row, at_labels.col)}
         shares = {place: self._clear_shares(Span.of(wanted.between, False), *cells) for place, cells in places.items()}
         days = sorted(shares["area"], key=lambda day: (-shares["area"][day] - shares["labels"][day], day))
@@ -75,12 +73,12 @@ class Days(Step):
     def _clear_shares(self, span: Span, rows: NDArray, cols: NDArray) -> dict[int, float]:
         """A year without a scene of that day counts as cloudy."""
         partitions = self.experiment.sampled_partitions
-        _, tiles = by_tile(rows, cols, TILE)
+        tiles = by_tile(rows, cols, TILE)
         shares: dict[int, float] = defaultdict(float)
         for partition in partitions:
             observations = self.sibling(Pixels, partition).observations(self.experiment.grid)
             for day in observations.dates:
                 if day and span.holds(day):
-                    clear = [observations.read(day, [], window).is_clear.ravel()[cells] for window, cells in tiles]
+                    clear = [observations.read(day, [], window).is_clear.ravel()[cells] for window, _, cells in tiles]
                     shares[day_of_year(day)] += sum(map(np.count_nonzero, clear)) / max(len(rows), 1) / len(partitions)
         return shares

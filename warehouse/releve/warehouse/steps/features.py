@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from releve.sql import query
@@ -10,12 +12,14 @@ from releve.udfs.decision import ClassCentres
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.states import USABLE
 from releve.warehouse.modelling.ensemble import Ensemble
+from releve.warehouse.region import on_grid
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.reading_features import FeatureReadingStep
 from releve.warehouse.steps.samples import Samples
+from releve.warehouse.steps.units import Units
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import CLASS_SPECTRA, FEATURES, LANDSCAPE
+from releve.warehouse.tables.learning import CLASS_SPECTRA, FEATURES, LANDSCAPE
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,9 +37,14 @@ class Features(FeatureReadingStep):
 
     def compute(self, db: Database, out: Output) -> None:
         names = self.experiment.plan.names
-        samples = db.sql('select sample_id, group_id, class, "row", col from samples').to_arrow_table()
-        with self.features(names) as reader:
-            features = reader.at(samples["row"].to_numpy(), samples["col"].to_numpy()).features
+        samples = db.sql(
+            'select sample_id, group_id, class, "row", col, st_aswkb(geometry) as wkb from samples'
+        ).to_arrow_table()
+        if self.experiment.settings.unit == "object":
+            shapes = on_grid(shapely.from_wkb(samples["wkb"]), self.study.crs, self.experiment.grid)
+            features = self.read(names, shapes=shapes).features
+        else:
+            features = self.read(names, samples["row"].to_numpy(), samples["col"].to_numpy()).features
         table = _with_features({name: samples[name] for name in ("sample_id", "group_id", "class")}, names, features)
         out.write(self.main_table, db.from_arrow(table))
         db.register("features", table.select(["class", *names]))
@@ -46,7 +55,7 @@ class Features(FeatureReadingStep):
 
 
 class Landscape(FeatureReadingStep):
-    """Features at evenly spaced cells of the study area, from which each class's spectral centre is found."""
+    """Features at evenly spaced cells or objects of the study area, which give each class's spectral centre."""
 
     name, table = "landscape", LANDSCAPE
 
@@ -54,16 +63,20 @@ class Landscape(FeatureReadingStep):
     def partitions_of(cls, experiment: Experiment) -> list[Partition]:
         return experiment.sampled_partitions if experiment.settings.decision.needs_landscape else []
 
+    def needs(self) -> Sequence[Step]:
+        return [*super().needs(), *Units.used_by(self)]
+
     def inputs(self) -> Any:
         return super().inputs(), self.experiment.area_digest
 
     def compute(self, db: Database, out: Output) -> None:
         names = self.experiment.plan.names
-        rows, cols = self.experiment.area.lattice(_LANDSCAPE_CELLS)
-        with self.features(names) as reader:
-            found = reader.at(rows, cols)
-        usable = found.state == USABLE
-        table = _with_features({"row": rows[usable], "col": cols[usable]}, names, found.features[usable])
+        if units := Units.used_by(self):
+            found = self.read(names, shapes=units[0].stored().evenly(_LANDSCAPE_CELLS))
+        else:
+            found = self.read(names, *self.experiment.area.lattice(_LANDSCAPE_CELLS))
+        (usable,) = np.nonzero(found.state == USABLE)
+        table = _with_features({"position": usable}, names, found.features[usable])
         out.write(self.main_table, db.from_arrow(table))
 
     def centres(self, ensemble: Ensemble) -> list[ClassCentres]:

@@ -13,7 +13,7 @@ from releve.warehouse.settings.layers import PolygonZoneSettings
 from releve.warehouse.steps.base import Database, Step, first_row
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
-from releve.warehouse.tables import FOLDS, LABEL_PROBLEMS, LAYERS, OBJECTS, ZONES
+from releve.warehouse.tables.inputs import FOLDS, LABEL_PROBLEMS, LAYERS, OBJECTS, ZONES
 from releve.warehouse.zones import WHOLE_AREA, polygon_zones
 
 

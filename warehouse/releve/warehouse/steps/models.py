@@ -15,7 +15,8 @@ from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.features import Features
 from releve.warehouse.steps.splits import Splits
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import LABEL_STEPS, MODELS, TRAINING_CLASSES, TUNING
+from releve.warehouse.tables.inputs import LABEL_STEPS
+from releve.warehouse.tables.learning import MODELS, TRAINING_CLASSES, TUNING
 
 if TYPE_CHECKING:
     from releve.warehouse.modelling.samples import SampleSet
@@ -79,7 +80,8 @@ class Models(TrainingStep):
             notes.append(f"In {name}, these years hold one class and get no models of their own: {listing(skipped)}.")
         if borrowed := [f"{row['class']} in {row['year']}" for row in classes if not row["n_samples"]]:
             notes.append(
-                f"In {name}, these classes are missing, so that year's models also learn from another: {listing(borrowed, 8)}."
+                f"In {name}, these classes are missing, so that year's models also learn from another: "
+                f"{listing(borrowed, 8)}."
             )
         return notes
 

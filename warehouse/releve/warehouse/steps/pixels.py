@@ -14,7 +14,7 @@ from releve.warehouse.steps.scenes import Scenes, SceneShifts, SensorStep
 from releve.warehouse.storage.layout import WAREHOUSE
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import PIXELS
+from releve.warehouse.tables.inputs import PIXELS
 
 if TYPE_CHECKING:
     from releve.warehouse.imagery.observations import Observations

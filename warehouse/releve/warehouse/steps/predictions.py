@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.decision import ACCEPTED, REJECTIONS, Decision
+from releve.warehouse.modelling.budget import untuned
 from releve.warehouse.modelling.ensemble import Ensemble
 from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Partition
@@ -14,14 +15,14 @@ from releve.warehouse.steps.base import Database, Step, first_row
 from releve.warehouse.steps.features import Landscape
 from releve.warehouse.steps.models import Models, TrainingStep
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import PREDICTIONS
+from releve.warehouse.tables.validation import PREDICTIONS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from releve.warehouse.modelling.samples import SampleSet
 
-UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS = "unseen_groups", "test_labels", "other_years"
+UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS, OUT_OF_BAG = "unseen_groups", "test_labels", "other_years", "out_of_bag"
 
 
 class Predictions(TrainingStep):
@@ -33,7 +34,7 @@ class Predictions(TrainingStep):
         return [*super().needs(), self.sibling(Models), *Landscape.instances(self.study, self.experiment)]
 
     def inputs(self) -> Any:
-        return super().inputs(), self.experiment.settings.decision
+        return super().inputs(), self.experiment.settings.decision, self.experiment.settings.analysis.bootstraps
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow as pa
@@ -54,12 +55,29 @@ class Predictions(TrainingStep):
             design = UNSEEN_GROUPS if fold else TEST_LABELS
             for rows, model, decision in self._answers(ensemble, final.name, samples, np.array(test)):
                 parts.append(_rows(samples, rows, decision, model=model, design=design, repeat=repeat, fold=fold))
-        parts += self._other_years(db, final, samples)
+        parts += [*self._other_years(db, final, samples), *self._out_of_bag(samples)]
         out.write(PREDICTIONS, db.from_arrow(pa.concat_tables(parts)) if parts else [])
         out.entry.details["model"] = final.name
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(db, "select count(distinct sample_id) as samples_tested from predictions")
+
+    def _out_of_bag(self, samples: "SampleSet") -> Iterator["pa.Table"]:
+        """Each learner by itself, untuned: the majority over the resamples that left the sample's group out."""
+        from releve.udfs.out_of_bag import majority
+        from releve.warehouse.modelling.bootstraps import Bootstraps
+
+        if not (draws := self.experiment.settings.analysis.bootstraps):
+            return
+        drawn = Bootstraps(self.experiment, samples)
+        for name, grid in self.experiment.settings.learners.items():
+            votes = drawn.votes(name, untuned(grid), drawn.counts(draws))
+            classes, unambiguity, times = majority(votes, len(samples.class_names))
+            was_out = times > 0
+            decision = Decision(
+                classes[was_out], unambiguity[was_out].astype(np.float32), np.full(was_out.sum(), ACCEPTED, np.uint8)
+            )
+            yield _rows(samples, drawn.rows[was_out], decision, model=name, design=OUT_OF_BAG, repeat=1, fold=0)
 
     def _other_years(self, db: Database, final: Ensemble, samples: "SampleSet") -> Iterator["pa.Table"]:
         """The final models on their own groups, in years that they did not learn from."""

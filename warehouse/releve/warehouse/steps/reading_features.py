@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+import shapely
+from numpy.typing import NDArray
+
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery.layers import LayerVariable
-from releve.warehouse.sensor import Partition
+from releve.warehouse.sensor import Partition, footprint
 from releve.warehouse.steps.base import PartitionedStep, Step
 from releve.warehouse.steps.days import Days
 from releve.warehouse.steps.ground_truth import Layers
 from releve.warehouse.steps.pixels import Pixels
 
 if TYPE_CHECKING:
-    from releve.warehouse.features.reader import FeatureReader
+    from releve.warehouse.features.reader import Cells, FeatureReader
 
 
 class FeatureReadingStep(PartitionedStep):
@@ -30,9 +33,11 @@ class FeatureReadingStep(PartitionedStep):
         layers = {
             name: (self.study.settings.layers[name].kind, self.study.layer_files[name]) for name in self._layers()
         }
-        used = {name: repr(definition) for name, definition in plan.behind(plan.names).items()}
+        used = {name: repr(definition) for name, definition in plan.used().items()}
         year_starts = self.study.sensors[self.partition.sensor].settings.year_starts
         return (
+            plan.summaries,
+            plan.is_sunlit,
             experiment.grid,
             experiment.settings.features,
             experiment.settings.masks,
@@ -49,6 +54,27 @@ class FeatureReadingStep(PartitionedStep):
         sources = [pixels.observations(self.experiment.grid) for pixels in self._pixels()]
         return closing(FeatureReader(self.experiment, self.partition, sources, days, wanted))
 
+    def read(
+        self,
+        wanted: Sequence[str],
+        rows: NDArray | None = None,
+        cols: NDArray | None = None,
+        shapes: NDArray | None = None,
+    ) -> "Cells":
+        """At cells, or over polygons in cell units."""
+        from releve.warehouse.features.objects import ObjectReader, cell_features
+
+        plan = self.experiment.plan
+        with self.features(wanted if shapes is None else cell_features(plan, wanted)) as reader:
+            if shapes is not None:
+                return ObjectReader(reader, plan, wanted).of(shapes, reader.threads)
+            assert rows is not None and cols is not None
+            return reader.at(rows, cols)
+
+    def imagery(self, crs: str) -> shapely.Geometry:
+        sensor, year = self.partition
+        return footprint(self.study.sensors[sensor].scenes_by_year[year].values(), crs)
+
     def _pixels(self) -> list[Pixels]:
         sensor, year = self.partition
         for joined in self.experiment.settings.features.joined_sensors:
@@ -64,4 +90,4 @@ class FeatureReadingStep(PartitionedStep):
 
     def _layers(self) -> list[str]:
         plan = self.experiment.plan
-        return sorted({value.layer for value in plan.behind(plan.names).values() if isinstance(value, LayerVariable)})
+        return sorted({value.layer for value in plan.used().values() if isinstance(value, LayerVariable)})

@@ -1,91 +1,84 @@
-"""From labels to the cells that train and test."""
+"""From labels to the cells or objects that train and test."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from releve.sql import query
+from releve.sql import literal, query
+from releve.warehouse.cells import ShapeCells
 from releve.warehouse.features.states import NODATA_REASONS
 from releve.warehouse.grid import reproject_points
-from releve.warehouse.labels.cells import LabelCells, cells_inside, cells_touched, concatenate
+from releve.warehouse.labels.candidates import Candidates
 from releve.warehouse.labels.losses import sampling_reasons
-from releve.warehouse.region import to_cell_units
-from releve.warehouse.sensor import footprint
+from releve.warehouse.region import off_grid
 from releve.warehouse.steps.base import Database, Step, first_row
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.reading_features import FeatureReadingStep
+from releve.warehouse.steps.units import Units
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import LABEL_PROBLEMS, SAMPLES
+from releve.warehouse.tables.inputs import LABEL_PROBLEMS
+from releve.warehouse.tables.learning import SAMPLES, UNIT_MATCHES
 
-# Enough candidates that a polygon which is mostly under cloud still fills its cap.
-_CANDIDATES_PER_SAMPLE = 25
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Samples(FeatureReadingStep):
-    """The labelled cells that were observed, with a cap for each group, and what became of every other label."""
+    """The labelled cells or objects that were observed, with a cap for each group, and what became of the rest."""
 
     name, table = "samples", SAMPLES
 
     def needs(self) -> Sequence[Step]:
-        return [*super().needs(), self.sibling(Objects)]
+        return [*super().needs(), self.sibling(Objects), *Units.used_by(self)]
 
     def inputs(self) -> Any:
-        return super().inputs(), self.experiment.settings.sampling, self.study.settings.seed
+        settings = self.experiment.settings
+        return super().inputs(), settings.sampling, settings.classes, settings.objects, self.study.settings.seed
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow as pa
 
-        sensor, year = self.study.sensors[self.partition.sensor], self.partition.year
-        settings, grid = self.experiment.settings, self.experiment.grid
-        db.register(
-            "labels", db.sql(query("objects_in_year"), params={"year": year, "first_day": sensor.first_day(year)})
-        )
-        labels = db.sql("select object_id, st_aswkb(geometry) as wkb from labels order by object_id").to_arrow_table()
+        (sensor, year), settings = self.partition, self.experiment.settings
+        period = {"year": year, "first_day": self.study.sensors[sensor].first_day(year)}
+        db.register("labels", db.sql(query("objects_in_year"), params=period))
+        labels = db.sql("select object_id, class, st_aswkb(geometry) as wkb from labels order by 1").to_arrow_table()
         ids = labels["object_id"].to_numpy()
-        shapes, lost_at = self._shapes_on_imagery(shapely.from_wkb(labels["wkb"]))
-        cells, is_small = self._cells(shapes, lost_at)
-        with self.features([]) as reader:
-            found = reader.at(cells.row, cells.col)
-        unusable = pa.array([None, *NODATA_REASONS, *(f"mask {name}" for name in settings.masks)])
-
-        def table(of: LabelCells, **more: Any) -> pa.Table:
-            return pa.table({"object_id": ids[of.shape], "row": of.row, "col": of.col, **more})
-
-        claims = concatenate([cells, _contested(shapes, cells)])
-        db.register("claims", table(claims, is_smaller_than_cell=is_small[claims.shape]))
-        db.register(
-            "candidates",
-            table(cells, stands_for=cells.stands_for, n_clear=found.n_clear, unusable=unusable.take(found.state)),
+        candidates = Candidates(
+            self.experiment, shapely.from_wkb(labels["wkb"]), labels["class"].to_numpy(), self.imagery(self.study.crs)
         )
+        if units := Units.used_by(self):
+            cells = claims = candidates.as_objects(units[0].stored())
+            found = self.read([], shapes=candidates.shapes[cells.shape])
+        else:
+            cells, claims = candidates.as_pixels()
+            found = self.read([], cells.row, cells.col)
+
+        def of_cells(own: ShapeCells) -> dict[str, Any]:
+            return {"object_id": ids[own.shape], "row": own.row, "col": own.col, "stands_for": np.array(own.stands_for)}
+
+        unusable = pa.array([None, *NODATA_REASONS, *(f"mask {name}" for name in settings.masks)]).take(found.state)
+        reasons, is_lost = sampling_reasons(settings), candidates.lost_at != ""
+        tables: Mapping[str, dict[str, Any]] = {
+            "claims": of_cells(claims) | {"is_smaller_than_cell": candidates.is_smaller_than_cell[claims.shape]},
+            "candidates": of_cells(cells) | {"n_clear": found.n_clear, "unusable": unusable},
+            "cell_less": {"object_id": ids[is_lost], "step": pa.array(candidates.lost_at[is_lost], pa.string())},
+            "reasons": {"step": list(reasons), "reason": list(reasons.values()), "position": range(len(reasons))},
+        }
+        for name, columns in tables.items():
+            db.register(name, pa.table(columns))
         parameters = {"seed": self.study.settings.seed, "max_per_group": settings.sampling.max_per_group}
         db.register("outcomes", db.sql(query("candidate_outcomes"), params=parameters))
-
         kept = db.sql("from outcomes where lost_at is null").to_arrow_table()
-        x, y = grid.centres(kept["row"].to_numpy(), kept["col"].to_numpy())
-        points = shapely.to_wkb(reproject_points(shapely.points(x, y), grid.crs, self.study.crs))
-        for name, values in {
-            "x": pa.array(x),
-            "y": pa.array(y),
-            "geometry": pa.array(points, pa.binary()),
-        }.items():
-            kept = kept.append_column(name, values)
-        sample_id = f"""concat_ws(' ', '{sensor.name}', {year}, object_id, "row", col) as sample_id"""
-        out.write(SAMPLES, db.from_arrow(kept).project(f"*, {sample_id}"))
-
-        is_lost = lost_at != ""
-        db.register(
-            "cell_less",
-            pa.table({"object_id": ids[is_lost], "step": pa.array(lost_at[is_lost], pa.string())}),
-        )
-        reasons = sampling_reasons(settings)
-        db.register(
-            "reasons",
-            pa.table({"step": list(reasons), "reason": list(reasons.values()), "position": range(len(reasons))}),
-        )
+        shapes = candidates.shapes[np.searchsorted(ids, kept["object_id"].to_numpy())] if units else None
+        sample_id = f"""concat_ws(' ', {literal(sensor)}, {year}, object_id, "row", col) as sample_id"""
+        out.write(SAMPLES, db.from_arrow(self._placed(kept, shapes)).project(f"*, {sample_id}"))
         out.write(LABEL_PROBLEMS, db.sql(query("sampling_losses")))
+        if units and settings.objects.are_delineated and (is_drawn := ~np.isnan(candidates.overlap)).any():
+            matches = {"object_id": ids, "overlap": candidates.overlap, "box_overlap": candidates.box_overlap}
+            out.write(UNIT_MATCHES, db.from_arrow(pa.table(matches).filter(is_drawn)))
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(
@@ -94,55 +87,12 @@ class Samples(FeatureReadingStep):
             "(select count(*) from label_problems where is_left_out) as labels_left_out from samples",
         )
 
-    def _shapes_on_imagery(self, shapes: NDArray) -> tuple[NDArray, NDArray]:
-        """Shapes in cell units, shrunk and cut to the imagery, and the step at which each was lost, or ""."""
-        grid, buffer = self.experiment.grid, self.experiment.settings.sampling.inward_buffer_m
-        lost_at = np.full(len(shapes), "", object)
-        is_polygon = shapely.get_dimensions(shapes) == 2
-        if buffer:
-            shapes[is_polygon] = shapely.buffer(shapes[is_polygon], -buffer)
-            lost_at[shapely.is_empty(shapes)] = "inward_buffer"
-        scenes = self.study.sensors[self.partition.sensor].scenes_by_year[self.partition.year].values()
-        imagery = footprint(scenes, self.study.crs)
-        shapely.prepare(imagery)
-        is_cut = ~shapely.contains(imagery, shapes)
-        shapes[is_cut] = shapely.intersection(shapes[is_cut], imagery)
-        lost_at[(lost_at == "") & (shapely.is_empty(shapes) | (is_polygon & (shapely.area(shapes) == 0)))] = (
-            "off_imagery"
-        )
-        shapes[lost_at != ""] = None
-        return to_cell_units(reproject_points(shapes, self.study.crs, grid.crs), grid), lost_at
+    def _placed(self, samples: "pa.Table", shapes: NDArray | None) -> "pa.Table":
+        """With x, y and geometry: each object's shape, or else each cell's centre."""
+        import pyarrow as pa
 
-    def _cells(self, shapes: NDArray, lost_at: NDArray) -> tuple[LabelCells, NDArray[np.bool_]]:
-        """The candidate cells, and which shapes are polygons that hold no centre. Adds to `lost_at`."""
-        sampling = self.experiment.settings.sampling
-        is_polygon = shapely.get_dimensions(shapes) == 2
-        inside = cells_inside(_only(shapes, is_polygon), _CANDIDATES_PER_SAMPLE * sampling.max_per_group)
-        pixels = np.bincount(inside.shape, inside.stands_for, len(shapes))
-        is_small = is_polygon & (pixels == 0)
-        if sampling.inward_buffer_m:
-            lost_at[is_small] = "inward_buffer"
-        if sampling.min_pixels > 1:
-            lost_at[is_polygon & (pixels < sampling.min_pixels) & (lost_at == "")] = "min_pixels"
-        touching = _only(shapes, ~is_polygon)
-        touching[is_small] = shapely.point_on_surface(shapes[is_small])
-        cells = concatenate([inside, cells_touched(touching)])
-        is_kept = (lost_at == "")[cells.shape]
-        return LabelCells(*(values[is_kept] for values in cells)), is_small
-
-
-def _only(shapes: NDArray, is_wanted: NDArray[np.bool_]) -> NDArray:
-    return np.where(is_wanted, shapes, np.array(None))
-
-
-def _contested(shapes: NDArray, cells: LabelCells) -> LabelCells:
-    """Other labels' cells inside the polygons that were thinned, which would otherwise miss their conflicts."""
-    thinned = np.unique(cells.shape[cells.stands_for > 1])
-    if not len(thinned):
-        return concatenate([])
-    polygon, other = shapely.STRtree(shapes).query(shapes[thinned], predicate="intersects")
-    overlapping = other[(other != thinned[polygon]) & ~shapely.touches(shapes[thinned[polygon]], shapes[other])]
-    near = np.flatnonzero(np.isin(cells.shape, overlapping))
-    centres = shapely.STRtree(shapely.points(cells.col[near] + 0.5, cells.row[near] + 0.5))
-    polygon, cell = centres.query(shapes[thinned], predicate="contains")
-    return LabelCells(thinned[polygon], cells.row[near[cell]], cells.col[near[cell]], np.ones_like(cell))
+        grid, crs = self.experiment.grid, self.study.crs
+        x, y = grid.centres(samples["row"].to_numpy(), samples["col"].to_numpy())
+        drawn = reproject_points(shapely.points(x, y), grid.crs, crs) if shapes is None else off_grid(shapes, grid, crs)
+        geometry = pa.array(shapely.to_wkb(drawn), pa.binary())
+        return samples.append_column("x", [x]).append_column("y", [y]).append_column("geometry", geometry)

@@ -10,7 +10,7 @@ from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Sensor, day_of, finest_frame
 from releve.warehouse.steps.base import Database, PartitionedStep, Step
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import SCENE_BANDS, SCENE_SHIFTS, SCENES
+from releve.warehouse.tables.inputs import SCENE_BANDS, SCENE_SHIFTS, SCENES
 
 NOTABLE_SHIFT_CELLS = 0.5
 

@@ -10,7 +10,8 @@ from releve.warehouse.steps.base import Check, Database, Step, first_row
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables import LABEL_PROBLEMS, SPLITS
+from releve.warehouse.tables.inputs import LABEL_PROBLEMS
+from releve.warehouse.tables.learning import SPLITS
 
 
 class Splits(Step):
@@ -31,7 +32,8 @@ class Splits(Step):
         create_training_samples(db, self.experiment)
         reason = sampling_reasons(self.experiment.settings)[NO_YEAR]
         db.register("unsampled", db.sql(query("unsampled_labels"), params={"step": NO_YEAR, "reason": reason}))
-        groups = dict(db.sql(query("training_groups")).fetchall())
+        used = self.experiment.settings.classes
+        groups = {name: n for name, n in db.sql(query("training_groups")).fetchall() if not used or name in used}
         if sum(count > 0 for count in groups.values()) < 2:
             raise self._too_few_classes(db, [name for name, count in groups.items() if count])
         out.write(SPLITS, db.sql(query("splits")))

@@ -28,7 +28,7 @@ def check_format(version: object, path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A name to write to. The file takes the place of `path`, whole, if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{uuid4().hex}.unfinished")
+    unfinished = path.with_name(f".unfinished-{uuid4().hex}{path.suffix}")
     try:
         yield unfinished
         unfinished.replace(path)

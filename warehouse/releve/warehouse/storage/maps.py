@@ -1,14 +1,18 @@
 """A map as it is stored: one small number per cell, which stands for its class, status and reason."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.storage.manifest import Entry
-from releve.warehouse.tables import MAP
+from releve.warehouse.tables.maps import MAP
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Outcome(NamedTuple):
@@ -17,6 +21,13 @@ class Outcome(NamedTuple):
     name: str | None
     status: str
     reason: str | None = None
+
+
+def outcome_table(outcomes: Sequence[Outcome]) -> "pa.Table":
+    import pyarrow as pa
+
+    names, statuses, reasons = (pa.array(texts, pa.string()) for texts in zip(*outcomes, strict=True))
+    return pa.table({"outcome": range(len(names)), "class": names, "status": statuses, "reason": reasons})
 
 
 class StoredMap:

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from uuid import uuid4
 
 import numpy as np
@@ -13,10 +14,14 @@ from releve.sql import identifier
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.storage.layout import WAREHOUSE
 from releve.warehouse.storage.manifest import Entry
-from releve.warehouse.tables import Table
+from releve.warehouse.tables.declaration import Table
 
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
+
+Rows: TypeAlias = "duckdb.DuckDBPyRelation | Sequence[Mapping[str, Any]]"
+_ROWS_IN_A_GROUP = 122_880
 
 
 class Output:
@@ -32,11 +37,32 @@ class Output:
         self.entry = entry
         self._root, self._db, self._constants, self._crs = root, db, constants, crs
 
-    def write(self, table: Table, rows: "duckdb.DuckDBPyRelation | Sequence[Mapping[str, Any]]") -> None:
+    def write(self, table: Table, rows: Rows) -> None:
         """Store rows in the table's declared columns, types and order. Geometry comes as WKB."""
+        self.write_in_parts(table, [rows], most_in_a_group=_ROWS_IN_A_GROUP)
+
+    def write_in_parts(self, table: Table, parts: Iterable[Rows], most_in_a_group: int | None = None) -> None:
+        """As `write`, with one part in memory at a time. Each is ordered by itself, and becomes a row group."""
+        import pyarrow.parquet as pq
+
+        counts = []
+
+        def write(path: Path) -> None:
+            stored = (self._as_declared(table, part) for part in parts)
+            first = next(stored, None)
+            first = self._as_declared(table, []) if first is None else first
+            has_shapes = any(column.type == "geometry" for column in table.columns)
+            schema = first.schema.with_metadata({"geo": _geoparquet_metadata(self._crs)} if has_shapes else {})
+            with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+                for part in chain([first], stored):
+                    writer.write_table(part, most_in_a_group)
+                    counts.append(part.num_rows)
+
+        self.add(table, self.store(table, ".parquet", write), sum(counts))
+
+    def _as_declared(self, table: Table, rows: Rows) -> "pa.Table":
         import duckdb
         import pyarrow as pa
-        import pyarrow.parquet as pq
 
         if not isinstance(rows, duckdb.DuckDBPyRelation):
             names = list(rows[0]) if rows else [column.name for column in table.columns]
@@ -52,10 +78,7 @@ class Output:
         stored = rows.project(", ".join(selected)).order(", ".join(map(identifier, table.keys))).to_arrow_table()
         if stored.group_by(list(table.keys), use_threads=False).aggregate([]).num_rows < stored.num_rows:
             raise RuntimeError(f"{table.name} would hold two rows with the same {', '.join(table.keys)}")
-        if any(column.type == "geometry" for column in table.columns):
-            stored = stored.replace_schema_metadata({"geo": _geoparquet_metadata(self._crs)})
-        path = self.store(table, ".parquet", lambda to: pq.write_table(stored, to, compression="zstd"))
-        self.add(table, path, stored.num_rows)
+        return stored
 
     def store(self, table: Table, suffix: str, write: Callable[[Path], Any]) -> str:
         """Have `write` make a file, and name it after its content. An equal file that is there is kept."""

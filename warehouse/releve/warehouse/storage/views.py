@@ -6,7 +6,10 @@ from typing import Any
 
 from releve.sql import identifier, literal
 from releve.warehouse.storage.manifest import Entry
-from releve.warehouse.tables import MAP, PIXELS, TABLES, Table
+from releve.warehouse.tables import TABLES
+from releve.warehouse.tables.declaration import Table
+from releve.warehouse.tables.inputs import PIXELS
+from releve.warehouse.tables.maps import MAP, OBJECT_MAP
 
 
 def declaration(name: str) -> Table:
@@ -65,11 +68,17 @@ def _pixels(entries: Sequence[Entry]) -> str:
 
 def _map(entry: Entry) -> str:
     details = entry.details
+    if OBJECT_MAP.name in entry.files:
+        return (
+            f"select experiment, sensor, year, {_coordinates(details['grid'])}, class, status, reason, "
+            "confidence, unit_id "
+            f"from read_parquet({_list(entry.files[OBJECT_MAP.name])}, hive_partitioning = false)"
+        )
     classes, statuses, reasons = (f"{_list(texts)}[outcome + 1]" for texts in zip(*details["outcomes"], strict=True))
     return (
         f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
         f"{int(details['year'])} as year, {_coordinates(details['grid'])}, {classes} as class, "
-        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence "
+        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as unit_id "
         f"from read_parquet({_list(entry.files[MAP.name])}, hive_partitioning = false)"
     )
 
