@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -10,9 +11,11 @@ import geopandas as gpd
 import pandas as pd
 import pytest
 import shapely
+from affine import Affine
 
 from releve.pipeline.cli import main
-from studies import contents, edit, plots, releve, rows, save_shapes, small_study
+from releve.warehouse.steps.models import Models
+from studies import TRANSFORM, contents, edit, image, plots, releve, rows, save_raster, save_shapes, small_study
 
 
 @pytest.fixture
@@ -106,6 +109,19 @@ def elsewhere(root):
     )
 
 
+def with_another_unit(root):
+    save_raster(root / "imagery" / "scene_2021-06-15.tif", image().astype("float32") * 257)
+
+
+def with_a_layer_elsewhere(root):
+    save_raster(root / "soil.tif", image()[0], transform=TRANSFORM @ Affine.translation(9000, 0))
+    edit(root, layers__soil={"path": "soil.tif", "kind": "continuous"})
+
+
+def with_degrees_for_metres(root):
+    edit(root, sensors__drone__grid={"crs": "EPSG:4326", "resolution": 10, "origin": [0, 90]})
+
+
 def truncated(root):
     path = next((root / "imagery").iterdir())
     path.write_bytes(path.read_bytes()[:20_000])
@@ -126,6 +142,11 @@ def truncated(root):
         (lambda root: edit(root, validation__folds="five"), ["validation.folds is 'five'"]),
         (lambda root: edit(root, experiments={"../up": {"sensors": "drone"}}), ['"../up" cannot be a name']),
         (lambda root: edit(root, area={"path": "nowhere.gpkg"}), ["nowhere.gpkg does not exist"]),
+        (with_another_unit, ["drone 2021 and drone 2020, which are in different units"]),
+        (with_a_layer_elsewhere, ["soil.tif) misses the imagery", "x 590,000 to 590,900"]),
+        (lambda root: edit(root, main__masks={"town": "nir = 'urban'"}), ["town = nir = 'urban'", "are numbers"]),
+        (lambda root: edit(root, main__decision__accept_votes=5), ["accept_votes is 5", "has 1 model"]),
+        (with_degrees_for_metres, ["resolution", "units of its crs"]),
         (lambda root: (root / "study.toml").write_text("[sensors"), ["study.toml is not valid TOML"]),
     ],
 )
@@ -153,11 +174,45 @@ def test_init_writes_a_study_that_runs_and_never_overwrites_one(tmp_path, comman
     arguments = ["init", "new", "--imagery", *sorted((tmp_path / "imagery").iterdir()), "--labels", "labels.gpkg"]
     code, out, errors = command(*arguments)
     assert code == 0 and "classes: beech (6), heath (6), water (6)" in out
-    assert "Labels without a date are taken to hold in 2020" in errors
+    assert "Labels without a date in labels.gpkg are taken to hold in 2020" in errors
     assert command("run", "new", "--year", 2019)[0] == 0
     assert rows(tmp_path / "new", "select distinct year from map") == [(2019,)]
     code, _, errors = command(*arguments)
     assert code == 2 and "already exists" in errors
+
+
+def test_init_takes_several_label_files_and_a_second_table_and_maps_no_partial_year(tmp_path, command, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for date in ("2019-08-20", "2019-09-10", "2020-04-15", "2020-05-20", "2020-08-15", "2020-09-20"):
+        save_raster(tmp_path / "imagery" / f"{date}.tif", image())
+    for name, part in (("north_2020.gpkg", range(0, 18, 2)), ("south_2020.gpkg", range(1, 18, 2))):
+        save_shapes(tmp_path / name, [{"tree": n, "geometry": plots()[n]["geometry"]} for n in part])
+    pd.DataFrame({"Tree": range(18), "taxon": [own["class"] for own in plots()]}).to_csv("stems.csv", index=False)
+    labels = ["--labels", "north_2020.gpkg", "south_2020.gpkg", "--label-table", "stems.csv"]
+    code, out, errors = command("init", "new", "--imagery", "imagery", *labels)
+    assert code == 0 and "beech (6), heath (6), water (6)" in out and "maps 2020:" in out
+    assert "only part of the season in 2019" in errors
+
+
+def test_a_run_of_one_year_never_shows_maps_of_two_models(tmp_path, command):
+    root = small_study(tmp_path, years=(2020, 2021))
+    assert command("run", root)[0] == 0
+    edit(root, legend__land__codes=["beech", "heath"])
+    assert "out of date" in command("export", root)[2]
+    code, _, errors = command("run", root, "--year", 2020)
+    assert code == 0 and "came from an older model or map are left out" in errors
+    assert rows(root, "select distinct year, class from class_areas order by all") == [(2020, "land"), (2020, "water")]
+    assert rows(root, "select count(*) from area_change") == [(0,)]
+    assert [path.name for path in (root / "out" / "maps").glob("*.tif")] == ["main_drone_2020.tif"]
+
+
+def test_an_interrupted_run_ends_quietly_and_the_next_one_finishes(tmp_path, command, monkeypatch):
+    root = small_study(tmp_path)
+    with monkeypatch.context() as patched:
+        patched.setattr(Models, "compute", lambda *_: signal.raise_signal(signal.SIGINT))
+        code, _, errors = command("run", root)
+    assert code == 130 and "Traceback" not in errors
+    assert command("run", root)[0] == 0 and rows(root, "select count(class) from map") == [(5400,)]
 
 
 def test_sql_in_each_format(built, command):

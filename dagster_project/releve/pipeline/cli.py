@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,8 @@ from releve.warehouse.errors import StudyError
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from releve.warehouse.workflow import Workflow
 
 app = typer.Typer(
     help="Vegetation maps, held-out accuracy and area change from imagery and field labels.",
@@ -24,6 +27,9 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.
 Recipe = Annotated[
     str | None, typer.Option(metavar="NAME", help="A published method to start from: habitats or crowns.")
 ]
+
+
+_LABEL_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".csv", ".xlsx", ".parquet")
 
 
 class Format(StrEnum):
@@ -55,8 +61,14 @@ def init(
     imagery: Annotated[
         list[str], typer.Option(metavar="PATH_OR_GLOB", help="Image files or folders. May be repeated.")
     ],
-    labels: Annotated[str, typer.Option(metavar="FILE", help="Labelled points, lines or polygons, or a class raster.")],
+    labels: Annotated[
+        list[str],
+        typer.Option(metavar="FILE", help="Labelled points, lines or polygons, or a class raster. May be repeated."),
+    ],
     label_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the class.")] = None,
+    label_table: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A second table with that column, joined on one that both have.")
+    ] = None,
     label_crs: Annotated[
         str | None, typer.Option(metavar="CRS", help="For labels without one, such as EPSG:32633.")
     ] = None,
@@ -71,10 +83,17 @@ def init(
     from releve.warehouse.scaffold.init import Request, init_study
 
     # The shell turns an unquoted pattern into several arguments.
-    request = Request([*imagery, *context.args], labels, label_column, label_crs, year, sensor, recipe, area)
+    more_labels = [path for path in context.args if Path(path).suffix.lower() in _LABEL_SUFFIXES]
+    imagery += [path for path in context.args if path not in more_labels]
+    request = Request(
+        imagery, [*labels, *more_labels], label_column, label_table, label_crs, year, sensor, recipe, area
+    )
     _print_notes(init_study(folder, request))
     _console().print(f"Wrote {folder / 'study.toml'}\n")
-    check(folder)
+    try:
+        check(folder)
+    except StudyError as error:
+        raise StudyError(f"{error}\n\nEdit {folder / 'study.toml'}, and then run `releve check {folder}`.") from None
 
 
 @app.command()
@@ -105,7 +124,8 @@ def run(
 
     study = Study(folder)
     workflow = Workflow(study)
-    stale = [step.key for step in workflow.stale(workflow.select(year or [], sensor or []))]
+    chosen = workflow.select(year or [], sensor or [])
+    stale = [step.key for step in workflow.stale(chosen)]
     if stale:
         from releve.warehouse.check import check_study
 
@@ -120,9 +140,10 @@ def run(
         _console(stderr=True).print("Everything is up to date: nothing was recomputed.")
     workflow.publish()
     files = export_files(study)
-    _print_notes(note for entry in study.manifest.entries.values() for note in entry.notes)
-    if behind := [step for step in workflow.stale() if step.key in study.manifest.entries]:
-        _print_notes([f"{len(behind)} results outside this selection are out of date, such as {behind[-1]}."])
+    _print_notes(note for entry in study.manifest.shown().values() for note in entry.notes)
+    if (year or sensor) and not any(workflow.steps[key].name == "map" for key in chosen):
+        _print_notes(["No experiment maps this selection. See map_years in study.toml."])
+    _note_what_is_behind(workflow)
     print_summary(study, folder, files, _console())
 
 
@@ -155,9 +176,24 @@ def export(folder: Folder) -> None:
     """Write the warehouse's maps and tables to DIR/out."""
     from releve.warehouse.export.folder import export as export_files
     from releve.warehouse.study import Study
+    from releve.warehouse.workflow import Workflow
 
-    for path in export_files(Study(folder)):
+    study = Study(folder)
+    for path in export_files(study):
         _console().print(str(folder / path))
+    # A warehouse can be exported without its input files, and there is then nothing to compare it with.
+    with suppress(StudyError):
+        _note_what_is_behind(Workflow(study))
+
+
+def _note_what_is_behind(workflow: "Workflow") -> None:
+    manifest = workflow.study.manifest
+    if behind := [step for step in workflow.stale() if step.key in manifest.entries]:
+        hidden = len(manifest.entries) - len(manifest.shown())
+        left_out = f" {hidden} that came from an older model or map are left out until then." if hidden else ""
+        _print_notes(
+            [f"{len(behind)} results, such as {behind[-1]}, are out of date until a full `releve run`.{left_out}"]
+        )
 
 
 def _console(stderr: bool = False) -> "Console":

@@ -43,6 +43,8 @@ def run_steps(workflow: Workflow, keys: Sequence[str], console: Console) -> None
                         instance=instance,
                         run_config=_QUIET,
                     )
+                except dg.DagsterExecutionInterruptedError:
+                    raise KeyboardInterrupt from None
                 except dg.Failure as failure:
                     raise failure.__cause__ or failure from None
                 names = ", ".join(dict.fromkeys(step.name for step in computed))

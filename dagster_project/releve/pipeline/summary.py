@@ -23,15 +23,16 @@ _MOST_YEARS = 6
 
 
 def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Console) -> None:
+    shown = study.manifest.shown()
     with open_catalog(study.root) as db:
         for experiment, own in study.experiments.items():
-            if f"{experiment}/accuracy" in study.manifest.entries and own.is_mapped:
+            if f"{experiment}/accuracy" in shown and own.is_mapped:
                 console.print(f"Experiment {experiment}", style="bold")
                 # As a parameter it would make DuckDB import pandas, which takes longer than a run with nothing to do.
                 of_experiment = f"experiment = {literal(experiment)}"
                 _print_accuracy(db, of_experiment, console)
                 _print_areas(db, of_experiment, console)
-        if "comparisons" in study.manifest.entries:
+        if "comparisons" in shown:
             _print_comparisons(db, study, console)
     maps = [path for path in files if path.suffix == ".tif"]
     if maps:

@@ -144,3 +144,10 @@ def test_mistakes_are_found_before_any_work(tmp_path, features, message):
     with pytest.raises(StudyError, match=message):
         build(tmp_path)
     assert not (tmp_path / "warehouse").exists()
+
+
+def test_picking_bands_keeps_the_cloud_mask(tmp_path):
+    series_study(tmp_path, np.random.default_rng(0).random((len(DATES), *TRUTH.shape)) < 0.25)
+    edit(tmp_path, sensors__drone__quality=None, sensors__drone__bands=["red", "nir"])
+    build(tmp_path, until="pixels")
+    assert rows(tmp_path, "select avg(is_clear::int) from pixels_drone") == [(pytest.approx(0.75, abs=0.02),)]

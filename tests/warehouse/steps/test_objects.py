@@ -5,6 +5,7 @@ import rasterio
 import shapely
 
 from releve.warehouse.errors import StudyError
+from releve.warehouse.labels import shapes
 from releve.warehouse.units import unit_file
 from studies import (
     CLASSES,
@@ -202,3 +203,14 @@ def test_mistakes_with_objects_are_explained_before_any_work(tmp_path, changes, 
     with pytest.raises(StudyError, match=message):
         build(tmp_path)
     assert not (tmp_path / "warehouse").exists()
+
+
+@pytest.mark.parametrize("name", ["crowns.gpkg", "crowns.shp", "crowns.parquet"])
+def test_a_file_that_is_read_in_parts_gives_the_same_units(drawn, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(shapes, "_ROWS_IN_A_PART", 2)
+    root = small_study(tmp_path, main__unit="object", main__objects__polygons=name)
+    crowns = gpd.read_file(drawn / "crowns.gpkg")
+    (crowns.to_parquet if name.endswith(".parquet") else crowns.to_file)(root / name)
+    build(root, until="units")
+    listed = 'select unit_id, "row", col, left_out, attributes from units order by all'
+    assert rows(root, listed) == rows(drawn, listed)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import shapely
 
@@ -120,12 +121,16 @@ class Study:
         """A connection with the macros and its own temporary tables. It never opens the catalog."""
         return self._database.cursor()
 
-    @cached_property
-    def _database(self) -> "duckdb.DuckDBPyConnection":
+    def open_database(self, memory_limit: str) -> "duckdb.DuckDBPyConnection":
         from releve.warehouse.engine import open_study_files
 
-        spill = self.root / WORKING / f"spill-{os.getpid()}"
-        database = open_study_files(self.root, threads=self.threads, memory_limit="1GB", temp_directory=str(spill))
+        (self.root / WORKING).mkdir(exist_ok=True)
+        spill = str(self.root / WORKING / f"spill-{uuid4().hex}")
+        return open_study_files(self.root, threads=self.threads, memory_limit=memory_limit, temp_directory=spill)
+
+    @cached_property
+    def _database(self) -> "duckdb.DuckDBPyConnection":
+        database = self.open_database("1GB")
         for macro in macros():
             database.execute(macro)
         return database

@@ -51,7 +51,7 @@ def export(study: Study) -> list[Path]:
 
 def _files(study: Study) -> Iterator[tuple[Path, str, Callable[[Path], object]]]:
     """Each file, a fingerprint of its content, and how to write it."""
-    entries = [study.manifest.entries[key] for key in sorted(study.manifest.entries)]
+    entries = list(study.manifest.shown().values())
     mapped = [entry for entry in entries if maps.MAP.name in entry.files]
     classes = [name for entry in mapped for name, _, _ in entry.details["outcomes"] if name is not None]
     legend = legend_of(classes, study.settings.legend)

@@ -58,6 +58,27 @@ class FeatureQuery:
         first_mask = f"case {' '.join(masks)} else 0 end" if masks else "0"
         return f"select {', '.join([*map(identifier, self._wanted), first_mask])} from ({sql})"
 
+    def try_out(self) -> None:
+        """Raises StudyError for an expression that can never be computed, which `run` takes for a missing value."""
+        import duckdb
+        import pyarrow as pa
+
+        self.run(dict.fromkeys(self.columns, np.ones(1, np.float32)))
+        for name, (sql, columns) in (self._expressions | self._masks).items():
+            kind = "boolean" if name in self._masks else "float"
+            try:
+                run_shut_off(
+                    f"select ({sql})::{kind} from observed", pa.table({"_": [1.0], **{own: [1.0] for own in columns}})
+                )
+            except duckdb.ConversionException as error:
+                raise StudyError(
+                    f"{name} = {sql} in study.toml cannot be computed: {str(error).splitlines()[0]}. Layers "
+                    "and features "
+                    "are numbers, so compare a class layer with its codes."
+                ) from None
+            except duckdb.Error:
+                continue  # undefined for these values only, as a logarithm of 0 is
+
     def run(self, columns: Mapping[str, NDArray]) -> tuple[NDArray[np.float32], NDArray]:
         """The features, and for each row the number of the first mask that holds, or 0."""
         import duckdb

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from releve.udfs.shift import MIN_SIDE, measure_shift
 from releve.warehouse.grid import Grid, Window, transformer
-from releve.warehouse.imagery.reading import CLEAR, BandReader, flag_cells
+from releve.warehouse.imagery.reading import BandReader
 from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.sensor import Sensor, day_of
 
@@ -100,9 +100,7 @@ class ShiftMeter:
         """One of the finest bands, red if there is one, with NaN where it is not clear."""
         measured = [band for band in scene.bands if not band.is_categorical]
         band = min(measured, key=lambda band: (round(band.frame.cell_size, 6), band.symbol != "R"))
-        light = replace(scene, bands=(band, *(band for band in scene.bands if band.is_categorical)))
-        planes = self._reader.read(light.bands, window)
-        return np.where(flag_cells(light, planes) == CLEAR, planes[0].physical(band), np.nan)
+        return self._reader.clear_values(scene, [band], window)[0]
 
 
 def _windows(ground: Window) -> list[Window]:

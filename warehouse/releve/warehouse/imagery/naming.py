@@ -9,6 +9,7 @@ from itertools import takewhile
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.imagery.band_names import (
     BAND_WORD,
+    CLOUD_MASKS,
     NOT_MEASURED,
     band_order,
     band_word,
@@ -240,7 +241,7 @@ def choose_bands(
     pieces = [piece for image in images for piece in image]
     if settings.wavelengths:
         _set_wavelengths(images, settings.wavelengths, inputs)
-    ruled = {rule.band for piece in pieces if piece.product for rule in piece.product.quality}
+    ruled = {rule.band for piece in pieces if piece.product for rule in piece.product.quality} | {*CLOUD_MASKS}
     ruled = ruled if settings.quality is None else {rule.band for rule in settings.quality}
     found = dict.fromkeys(piece.name for piece in pieces if piece.name)
     if isinstance(bands, list):

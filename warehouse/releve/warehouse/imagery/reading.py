@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +57,15 @@ class BandReader:
             positions, of_file = zip(*members, strict=True)
             planes.update(zip(positions, self._read_onto_grid(of_file, window), strict=True))
         return [planes[position] for position in range(len(planes))]
+
+    def clear_values(self, scene: Scene, bands: Sequence[Band], window: Window) -> list[NDArray[np.float32]]:
+        """Physical values of some of a scene's measured bands, with NaN where it is not clear."""
+        if not bands:
+            return []
+        part = replace(scene, bands=(*bands, *(band for band in scene.bands if band.is_categorical)))
+        planes = self.read(part.bands, window)
+        is_clear = flag_cells(part, planes) == CLEAR
+        return [np.where(is_clear, plane.physical(band), np.nan) for band, plane in zip(bands, planes, strict=False)]
 
     def _read_onto_grid(self, bands: Sequence[Band], window: Window) -> list[Plane]:
         first = bands[0]

@@ -1,16 +1,18 @@
 """The settings for a label file, worked out from its columns."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from releve.warehouse.errors import StudyError
+from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.labels.classes import label_keys
+from releve.warehouse.labels.joining import join_table
 from releve.warehouse.labels.periods import YEAR
 from releve.warehouse.labels.raster import is_raster
-from releve.warehouse.labels.shapes import existing_path, read_shapes
+from releve.warehouse.labels.shapes import existing_path, read_rows, read_shapes
 from releve.warehouse.labels.source import SECTION, column_examples
-from releve.warehouse.settings.labels import LabelSettings
+from releve.warehouse.settings.labels import FileSettings, JoinSettings, LabelSettings
 from releve.warehouse.tabular import find_column, is_missing, match_column
 
 CLASSES = (
@@ -25,9 +27,11 @@ GROUPS = ("site", "site_id", "site_code", "transect", "transect_id", "tr_id", "p
 MIN_GROUPS = 5
 
 
-def describe_labels(path: str, root: Path, class_column: str | None, crs: str | None = None) -> LabelSettings:
+def describe_labels(
+    path: str, root: Path, class_column: str | None, crs: str | None = None, second_table: str | None = None
+) -> LabelSettings:
     """Settings that name every column in use. A file without columns is one class, named after it."""
-    found: dict[str, str] = {"path": path} | ({"crs": crs} if crs else {})
+    found: dict[str, Any] = {"path": path} | ({"crs": crs} if crs else {})
     bare = LabelSettings.model_validate(found)
     if is_raster(path):
         existing_path(bare, root)
@@ -38,6 +42,9 @@ def describe_labels(path: str, root: Path, class_column: str | None, crs: str | 
     table = pd.DataFrame(shapes.drop(columns=["geometry", *coordinates.values()], errors="ignore"))
     if class_column is None and match_column(table.columns, "SITECODE") and (sites := _site_tables(path, root)):
         return LabelSettings.model_validate(found | {"sites": sites})
+    if second_table:
+        found["join"] = join = JoinSettings(path=second_table, on=_shared_key(table, path, second_table, root))
+        table = join_table(table, bare, join, {}, root)[0]
     if table.columns.empty and class_column is None:
         return LabelSettings.model_validate(found | {"class_name": Path(path).stem})
     class_column = find_column(table.columns, class_column, path) if class_column else _class_column(table, path)
@@ -45,6 +52,19 @@ def describe_labels(path: str, root: Path, class_column: str | None, crs: str | 
     table = table[[name for name in table.columns if not is_missing(table[name]).all()]]
     found |= {"class_column": class_column} | _time_columns(table) | _group_column(table, classes)
     return LabelSettings.model_validate(found)
+
+
+def _shared_key(table: pd.DataFrame, path: str, second_table: str, root: Path) -> str:
+    """Of the columns that both files have, the one by which most labels find a row."""
+    other = read_rows(FileSettings(path=second_table), root)
+    shared = {name: theirs for name in table.columns if (theirs := match_column(other.columns, name))}
+    if not shared:
+        raise StudyError(
+            f"{path} ({listing(table.columns)}) and {second_table} ({listing(other.columns)}) have no column "
+            "in common to "
+            "join on. Give the column that identifies a label the same name in both."
+        )
+    return max(shared, key=lambda name: len(set(label_keys(table[name])) & set(label_keys(other[shared[name]]))))
 
 
 def _site_tables(path: str, root: Path) -> dict[str, str]:

@@ -1,11 +1,14 @@
 """Date windows that suit a sensor's dates."""
 
 import calendar
+from collections.abc import Mapping
 from datetime import date
 
 import numpy as np
 
+from releve.warehouse.features.calendar import Span
 from releve.warehouse.sensor import Sensor
+from releve.warehouse.settings.features import Period
 
 _MOST_WINDOWS = 6
 _MOST_FEATURES = 1_000
@@ -14,7 +17,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 
 def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
-    """As many runs of months as the fullest year fills, while every year still fills half of them."""
+    """As many runs of months as the fullest year fills."""
     years = [[day for day in sensor.dates(year) if day] for year in sensor.years]
     fullest = max(years, key=len)
     most = min(len(fullest), _MOST_FEATURES // len(sensor.bands))
@@ -25,17 +28,25 @@ def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
     def since_start(day: date) -> int:
         return (day.month - sensor.settings.year_starts) % 12
 
-    months = sorted({since_start(day) for year in years for day in year})
+    months = sorted({since_start(day) for day in fullest})
     # A median needs several dates to get past a cloud.
-    for count in range(min(_MOST_WINDOWS, len(months), most, len(fullest) // (1 + has_clouds)), 1, -1):
-        starts = [int(run[0]) for run in np.array_split(months, count)]
-        filled = [len({np.searchsorted(starts, since_start(day), "right") for day in year}) for year in years]
-        if max(filled) == count and 2 * min(filled) >= count:
-            ends = [start - 1 for start in starts[1:]] + months[-1:]
-            return dict(
-                _window(first, last, sensor.settings.year_starts) for first, last in zip(starts, ends, strict=True)
-            )
-    return {}
+    count = min(_MOST_WINDOWS, len(months), most, len(fullest) // (1 + has_clouds))
+    if count < 2:
+        return {}
+    starts = [int(run[0]) for run in np.array_split(months, count)]
+    ends = [start - 1 for start in starts[1:]] + months[-1:]
+    return dict(_window(first, last, sensor.settings.year_starts) for first, last in zip(starts, ends, strict=True))
+
+
+def whole_years(sensor: Sensor, windows: Mapping[str, Period]) -> list[int]:
+    """Years with scenes in the first and last window and in two thirds of all. Gaps between can be interpolated."""
+    spans = [Span.of(period) for period in windows.values()]
+
+    def is_whole(year: int) -> bool:
+        filled = [any(map(span.holds, sensor.dates(year))) for span in spans] or [True]
+        return filled[0] and filled[-1] and 3 * sum(filled) >= 2 * len(filled)
+
+    return [year for year in sensor.years if is_whole(year)]
 
 
 def _window(first: int, last: int, year_starts: int) -> tuple[str, tuple[str, str]]:

@@ -55,7 +55,7 @@ class FeatureSettings(Settings):
     """Use only the clearest days."""
     fill: Literal["interpolate", "mean", "none"] = "interpolate"
     """Interpolate an empty window from its neighbours; or give each cloudy date the mean of the cell's clear dates; or leave gaps."""  # noqa: E501
-    min_clear_share: float = Field(0.5, ge=0, le=1)
+    min_clear_share: float = Field(0.6, ge=0, le=1)
     """A cell with a clear date in a smaller share of the windows than this is no data."""
     clear_count: bool = False
     """Add the feature n_clear, the cell's number of clear dates."""

@@ -12,6 +12,10 @@ def _date_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, date | int) else value
 
 
+def _as_pair(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else value
+
+
 DateText = Annotated[str, BeforeValidator(_date_as_text)]
 """Lets a date or a year be written with or without quotes."""
 
@@ -21,8 +25,8 @@ class GridSettings(Settings):
 
     crs: str
     """Coordinate system of the grid."""
-    resolution: tuple[PositiveFloat, PositiveFloat]
-    """Width and height of a cell, in the units of `crs`."""
+    resolution: Annotated[tuple[PositiveFloat, PositiveFloat], BeforeValidator(_as_pair)]
+    """Width and height of a cell, or one number for both, in the units of `crs`."""
     origin: tuple[float, float]
     """x and y of the top left corner of the cell in row 0, column 0. The grid extends from it on all sides."""
 

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.settings.base import Name, OneOrMany, Settings
 from releve.warehouse.settings.experiment import ExperimentSettings
-from releve.warehouse.settings.labels import ClassSettings, LabelSettings, VectorSettings
+from releve.warehouse.settings.labels import ClassSettings, LabelSettings, PathOrSection, VectorSettings
 from releve.warehouse.settings.layers import LayerSettings, LayerZoneSettings, PolygonZoneSettings
 from releve.warehouse.settings.sensor import SensorSettings
 
@@ -57,7 +57,7 @@ class StudySettings(Settings):
     """Coordinate system of objects, samples and zones, in metres. By default the first sensor's, or the local UTM zone."""  # noqa: E501
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds sampling, folds and learners."""
-    area: VectorSettings | None = None
+    area: Annotated[VectorSettings, PathOrSection] | None = None
     """The study boundary. By default, the footprints of all scenes."""
     sensors: dict[Name, SensorSettings] = Field(min_length=1)
     labels: Annotated[list[LabelSettings], OneOrMany] = Field(min_length=1)

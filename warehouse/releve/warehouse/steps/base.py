@@ -44,6 +44,8 @@ class Step(ABC):
     version: ClassVar[int] = 1
     """Raised when the same inputs come to give another output."""
     check: ClassVar[Check | None] = None
+    outdates_its_results: ClassVar[bool] = False
+    """Once it is replaced, whatever came from its old version is hidden from readers."""
     is_per_experiment: ClassVar[bool] = True
     is_partitioned: ClassVar[bool] = False
 
@@ -106,7 +108,7 @@ class Step(ABC):
         return kind(self.study, self._experiment, partition or self._partition)
 
     def fingerprint(self) -> str:
-        return fingerprint(self.version, self.inputs(), self.upstream_digests())
+        return fingerprint(self.version, self.inputs(), self.upstream_digests(), self.derived_from())
 
     def upstream_digests(self) -> list[str]:
         return [need.entry.digest() for need in self.needs()]
@@ -120,13 +122,19 @@ class Step(ABC):
 
     def run(self) -> None:
         """Compute a new version from the published results that it needs, check it, and publish it."""
-        entry = Entry(self.fingerprint())
+        entry = Entry(self.fingerprint(), derived_from=self.derived_from())
         constants: dict[str, Any] = {"experiment": self._experiment.name} if self._experiment else {}
         constants |= self._partition._asdict() if self._partition else {}
         with self.database() as db:
             self.compute(db, Output(self.study.root, db, entry, constants, self.study.crs))
         self.verify(entry)
         self.study.manifest.publish(self.key, entry)
+
+    def derived_from(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for need in self.needs():
+            found |= need.entry.derived_from | ({need.key: need.entry.digest()} if need.outdates_its_results else {})
+        return found
 
     def verify(self, entry: Entry) -> None:
         if self.check:

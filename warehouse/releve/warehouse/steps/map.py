@@ -35,7 +35,7 @@ CellsOfTile = Callable[[Window, NDArray[np.bool_]], tuple[NDArray, NDArray]]
 class Map(FeatureReadingStep):
     """Every cell or object of the study area: its class and confidence, or why it has none."""
 
-    name, table = "map", MAP
+    name, table, outdates_its_results = "map", MAP, True
 
     @classmethod
     def partitions_of(cls, experiment: Experiment) -> list[Partition]:

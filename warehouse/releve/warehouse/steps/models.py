@@ -38,7 +38,7 @@ class TrainingStep(Step):
 class Models(TrainingStep):
     """The models that make the map, tuned and fitted on all training samples."""
 
-    name, table = "models", MODELS
+    name, table, outdates_its_results = "models", MODELS, True
 
     def ensemble(self) -> Ensemble:
         return Ensemble.load(self.study.root, self.entry.details)

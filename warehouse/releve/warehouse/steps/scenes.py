@@ -95,6 +95,7 @@ class SceneShifts(SensorStep):
             key = max(notable, key=lambda key: notable[key].cells)
             out.entry.notes.append(
                 f"{len(notable)} of {len(shifts)} scenes of {self.partition} lie over half a cell from the reference "
-                f"date, {self.scenes[key].name} by {notable[key].cells:.1f}. That shows as false change along edges. "
+                f"date, and the furthest, {self.scenes[key].name}, by {notable[key].cells:.1f}. "
+                "That shows as false change along edges. "
                 f"To correct it, set align = true under [sensors.{self.sensor.name}]. See scene_shifts."
             )

@@ -24,14 +24,16 @@ def refresh_catalog(manifest: Manifest) -> None:
 
 def _stamp(manifest: Manifest) -> str:
     """Changes with the entries, with a release's macros, and when someone else has put a catalog there."""
-    return fingerprint(manifest.digest(), macros(), (manifest.root / CATALOG).stat().st_mtime_ns)
+    return fingerprint(
+        [entry.digest() for entry in manifest.shown().values()], macros(), (manifest.root / CATALOG).stat().st_mtime_ns
+    )
 
 
 def _build(manifest: Manifest, path: Path) -> None:
     from releve.warehouse.engine import open_study_files
 
     queries = {table.name: empty_query(table) for table in ALWAYS_IN_THE_CATALOG}
-    queries |= view_queries(manifest.entries[key] for key in sorted(manifest.entries))
+    queries |= view_queries(manifest.shown().values())
     with open_study_files(manifest.root) as connection:
         # Older storage versions cannot name the CRS of a geometry column.
         connection.execute(f"attach {literal(str(path))} as building (storage_version 'v1.5.0'); use building; begin")

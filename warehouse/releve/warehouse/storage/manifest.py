@@ -35,6 +35,8 @@ class Entry:
     rows: dict[str, int] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     """What views and later steps need besides the rows, such as a grid."""
+    derived_from: dict[str, str] = field(default_factory=dict)
+    """The digest of each model or map behind it, however far back."""
     notes: list[str] = field(default_factory=list)
     """What the user should know about this result."""
 
@@ -65,8 +67,14 @@ class Manifest:
                 self.entries = {key: entry for key, entry in self.entries.items() if key in keys}
                 self._write()
 
-    def digest(self) -> str:
-        return fingerprint([(key, self.entries[key].digest()) for key in sorted(self.entries)])
+    def shown(self) -> dict[str, Entry]:
+        """For readers: all but what rests on a model or map that has been replaced, so that two are never mixed."""
+        digests = {key: entry.digest() for key, entry in self.entries.items()}
+        return {
+            key: self.entries[key]
+            for key in sorted(self.entries)
+            if self.entries[key].derived_from.items() <= digests.items()
+        }
 
     @contextmanager
     def locked(self) -> Iterator[None]:

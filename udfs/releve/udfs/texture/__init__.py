@@ -1,0 +1,1 @@
+"""Descriptors of the neighbourhood of each cell in a grey image."""

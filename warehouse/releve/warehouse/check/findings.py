@@ -1,0 +1,35 @@
+"""What a check has found so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from releve.warehouse.errors import StudyError
+
+
+@dataclass
+class Findings:
+    understood: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def say(self, line: str) -> None:
+        self.understood.append(line)
+
+    def look(self, check: Callable[..., None], *subject: Any) -> bool:
+        """Run one check and keep its problem, so that a user learns of all at once. Returns whether it passed."""
+        try:
+            check(self, *subject)
+        except StudyError as error:
+            if str(error) not in self.problems:
+                self.problems.append(str(error))
+            return False
+        return True
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise StudyError("\n\n".join(self.problems))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
