@@ -4,7 +4,11 @@ import importlib
 from typing import Any
 
 # Each name is imported when it is first used, so that importing the package loads nothing heavy.
-_MODULE_OF = {"fast_predictor": "predictor"}
+_MODULE_OF = {
+    "fast_predictor": "predictor",
+    "glcm_texture": "texture.glcm",
+    "morphological_profile": "texture.morphology",
+}
 
 __all__ = list(_MODULE_OF)
 
