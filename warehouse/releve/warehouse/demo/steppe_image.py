@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 
 from releve.warehouse.demo.files import Canvas, cell_keys
 from releve.warehouse.demo.noise import Field, Keys, Noise, Places, ramp
@@ -22,15 +23,15 @@ class Flight(NamedTuple):
 
 
 FLIGHTS = {
-    "2021-04-15": Flight(0.97, (7, -3), 0.55, 0.45, 0.35, 0.15),
+    "2021-04-15": Flight(0.97, (7, -3), 0.55, 0.55, 0.30, 0.15),
     "2021-05-12": Flight(1.04, (5, 2), 0.80, 0.80, 0.75, 0.45),
     "2021-06-10": Flight(0.93, (4, -2), 0.65, 0.80, 0.85, 0.85),
     "2021-07-14": Flight(1.08, (4, 3), 0.40, 0.60, 0.75, 0.90),
     "2021-08-18": Flight(1.00, (6, -4), 0.25, 0.45, 0.60, 0.65),
-    "2021-09-21": Flight(0.90, (8, 2), 0.45, 0.30, 0.45, 0.30),
+    "2021-09-21": Flight(0.90, (8, 2), 0.45, 0.30, 0.50, 0.30),
 }
 SHORT_FLIGHT = "2021-07-14"
-MARGIN = 16  # pixels, the longest shadow of a tree
+MARGIN = 16  # pixels, the longest shadow of a tree and the reach of a patch's soft edge
 NODATA = 0
 SAND, LITTER, STRAW, LEAF, SHADE = (
     np.array(colour, np.float32)[:, None, None]
@@ -54,25 +55,31 @@ def photographs(noise: Noise, canvas: Canvas, window: Window, land: Land) -> Ite
     def cast(dome: Field, north: int, east: int) -> Field:
         return dome[Window(window.row + north, window.col - east, *window.shape).slices_in(seen)]
 
-    is_fallow, patch_keys = land.patch_codes[inner] == FALLOW, land.patch_keys[inner]
+    def feathered(values: NDArray) -> Field:
+        return gaussian_filter(values.astype(np.float32), MARGIN / 2, radius=MARGIN)[inner]
+
+    def by_patch(source: Noise) -> Field:
+        return feathered(source.bell(land.patch_keys))
+
+    fallow = feathered(land.patch_codes == FALLOW)
     bush, tree = land.bushes.dome[inner], land.trees.dome[inner]
     is_tree, woody = tree > 0, ramp(np.maximum(bush, tree), 0, 0.3)
-    weeds = plants_at(noise / "weeds", places, 0.45, 0.2, 0.4).dome * is_fallow
+    weeds = plants_at(noise / "weeds", places, 0.45, 0.2, 0.4).dome * ramp(fallow, 0.2, 0.6)
     plant_keys = np.where(is_tree, land.trees.keys[inner], land.bushes.keys[inner])
 
     tussocks = varied("tussocks", 0.07, 2)
-    sward = ramp(tussocks + 0.45 * varied("gaps", 0.7, 2), -1.7, 0.3) * np.where(is_fallow, 0.15, 1).astype("f4")
-    soil = _mixed(SAND, LITTER, ramp(varied("litter", 1.2, 3) + (noise / "soil").bell(patch_keys), -2, 1.5))
-    grain = 1 + np.where(is_fallow, 0.012, 0.075).astype("f4") * varied("blades", 0.05)
-    foliage = np.where(is_tree, 0.15 * varied("boughs", 0.15, 3), 0.11 * varied("twigs", 0.06, 2))
-    vigour = 0.1 * (noise / "vigour").bell(patch_keys) + 0.08 * varied("moisture", 1.5, 3)
-    tone = 1 + 0.04 * (noise / "tone").bell(patch_keys) + 0.03 * varied("tone", 2.5, 2)
+    sward = ramp(tussocks + 0.45 * varied("gaps", 0.7, 2), 4 * fallow - 1.7, 4 * fallow + 0.3)
+    soil = _mixed(SAND, LITTER, ramp(varied("litter", 1.2, 3) + by_patch(noise / "soil"), -2, 1.5))
+    grain = 1 + (0.075 - 0.06 * fallow) * varied("blades", 0.05)
+    foliage = np.where(is_tree, 0.15 * varied("boughs", 0.18, 2), 0.2 * varied("twigs", 0.05, 2))
+    vigour = 0.1 * by_patch(noise / "vigour") + 0.08 * varied("moisture", 1.5, 3)
+    tone = 1 + 0.04 * by_patch(noise / "tone") + 0.03 * varied("tone", 2.5, 2)
     plant_vigour = 0.1 * (noise / "plant").bell(plant_keys)
 
     for date, flight in FLIGHTS.items():
         own, (north, east) = noise / date, flight.shadow
-        growth = vigour + 0.07 * (own / "growth").bell(patch_keys) + 0.06 * varied(f"{date} growth", 1.2, 2)
-        image = _mixed(soil, _plant_colour(flight.grass + growth - 0.1), sward) * grain
+        growth = vigour + 0.07 * by_patch(own / "growth") + 0.06 * varied(f"{date} growth", 1.2, 2)
+        image: Field = _mixed(soil, _plant_colour(flight.grass + growth - 0.1), sward) * grain
         image = _mixed(
             image,
             _plant_colour(flight.weeds + growth) * (0.85 + 0.25 * weeds),
@@ -81,7 +88,7 @@ def photographs(noise: Noise, canvas: Canvas, window: Window, land: Land) -> Ite
         bush_before, tree_before = cast(land.bushes.dome, north, east), cast(land.trees.dome, 2 * north, 2 * east)
         image *= _mixed(1, SHADE, ramp(np.maximum(bush_before, tree_before), 0, 0.5))
         towards_sun = np.where(is_tree, tree - tree_before, bush - bush_before)
-        greenness = np.where(is_tree, flight.trees, flight.bushes).astype("f4") + growth + plant_vigour
+        greenness = np.where(is_tree, flight.trees, flight.bushes).astype(np.float32) + growth + plant_vigour
         lighting = 0.72 + 0.2 * np.maximum(bush, tree) + 0.2 * towards_sun + foliage
         image = _mixed(image, _plant_colour(greenness) * lighting, woody)
         image *= tone * (1 + 0.04 * varied(f"{date} light", 6))

@@ -39,8 +39,8 @@ class Land(NamedTuple):
 
 def land_at(noise: Noise, places: Places) -> Land:
     patch_codes, patch_keys = _patches_at(noise, places)
-    bushes = plants_at(noise / "bushes", places, 1.05, 0.62, 0.9, (noise, SHRUBS))
-    trees = plants_at(noise / "trees", places, 1.6, 1.4, 0.97, (noise, FOREST))
+    bushes = plants_at(noise / "bushes", places, 0.8, 0.72, 0.92, (noise, SHRUBS))
+    trees = plants_at(noise / "trees", places, 1.4, 1.45, 1, (noise, FOREST))
     codes = np.where(trees.dome > 0, FOREST, np.where(bushes.dome > 0, SHRUBS, patch_codes))
     return Land(codes.astype(np.uint8), patch_keys, patch_codes, bushes, trees)
 
