@@ -4,7 +4,7 @@ After "A new approach for the morphological segmentation of high-resolution sate
 of Orfeo ToolBox: a ball holds the offsets with dx² + dy² <= r² + r, and reconstruction is 4-connected.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
@@ -87,7 +87,7 @@ class Morphology(Descriptor):
         return peak, characteristic
 
 
-def morphological_profile(grey: ArrayLike, radii: Iterable[int] = (1, 2, 3, 4, 5)) -> dict[str, NDArray[np.float32]]:
+def morphological_profile(grey: ArrayLike, radii: Sequence[int] = (1, 2, 3, 4, 5)) -> dict[str, NDArray[np.float32]]:
     """The profile's features of a whole 8-bit image, by name, with reconstruction run to its end.
 
     Five radii give 11 arrays of the image's shape. The masked cells of a masked array count as outside the image,
@@ -98,5 +98,5 @@ def morphological_profile(grey: ArrayLike, radii: Iterable[int] = (1, 2, 3, 4, 5
         raise ValueError(f"grey must be one band with rows and columns, but its shape is {image.shape}.")
     if image.dtype != np.uint8:
         raise ValueError(f"grey must be uint8, but it is {image.dtype}. Scale it to 0-255, then use astype('uint8').")
-    descriptor = Morphology(tuple(radii), reach=None)
+    descriptor = Morphology(tuple(np.ravel(radii).tolist()), reach=None)
     return descriptor.compute(image.data, ~np.ma.getmaskarray(image), descriptor.names)
