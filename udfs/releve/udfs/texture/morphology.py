@@ -93,7 +93,7 @@ def morphological_profile(grey: ArrayLike, radii: Sequence[int] = (1, 2, 3, 4, 5
     Five radii give 11 arrays of the image's shape. The masked cells of a masked array count as outside the image,
     and their features are NaN.
     """
-    image = np.ma.asarray(grey)
+    image: np.ma.MaskedArray = np.ma.asarray(grey)
     if image.ndim != 2 or image.size == 0:
         raise ValueError(f"grey must be one band with rows and columns, but its shape is {image.shape}.")
     if image.dtype != np.uint8:
