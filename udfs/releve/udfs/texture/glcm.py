@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.texture.base import Descriptor
+from releve.udfs.texture.cells import inner
 
 NAMES = (
     "energy",
@@ -76,19 +77,20 @@ class Glcm(Descriptor):
         height, width = (size - 2 * margin for size in grey.shape)
         pairs = PairCodes(self.levels, most_pairs=min(side * side, int(np.count_nonzero(is_valid))))
         level = np.where(is_valid, grey.astype(np.uint16) * int(self.levels) >> 8, self.levels)
-        start, (right, down) = margin - self.radius, self.offset
-        own, partner = level[start:, start:], level[start + down :, start + right :]
+        right, down = self.offset
+        own, partner = inner(level, margin - self.radius), inner(level, margin - self.radius, down, right)
 
         features = {name: np.empty((height, width), np.float32) for name in names}
         step = max(_BLOCK_SIDE, 2 * side)
         for top, left in product(range(0, height, step), range(0, width, step)):
             bottom, end = min(top + step, height), min(left + step, width)
             reach = np.s_[top : bottom + side - 1, left : end + side - 1]
-            windows = Windows(pairs.code_of.take(own[reach] * (self.levels + 1) + partner[reach]), pairs, side)
+            codes = pairs.code_of.take(own[reach] * (self.levels + 1) + partner[reach])
+            windows = Windows(codes, pairs, self.radius)
             for name, values in features.items():
                 values[top:bottom, left:end] = getattr(windows, name)
 
-        is_missing = ~is_valid[margin : margin + height, margin : margin + width]
+        is_missing = ~inner(is_valid, margin)
         if is_missing.any():
             for values in features.values():
                 values[is_missing] = np.nan

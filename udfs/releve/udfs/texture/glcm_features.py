@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from releve.udfs.texture.glcm_kernels import sum_of_values, sum_over_histogram
+from releve.udfs.texture.glcm_histograms import sum_over_histogram
+from releve.udfs.texture.window_sums import window_sums
 
 Cells = NDArray[np.float64]
 
@@ -30,29 +31,23 @@ class PairCodes:
 class Windows:
     """The features of every whole window in an image of pair codes. NaN for a window without a pair."""
 
-    def __init__(self, codes: NDArray[np.uint16], pairs: PairCodes, side: int) -> None:
-        self._codes, self._pairs, self._side = codes, pairs, side
-        self._shape = (codes.shape[0] - side + 1, codes.shape[1] - side + 1)
+    def __init__(self, codes: NDArray[np.uint16], pairs: PairCodes, radius: int) -> None:
+        self._codes, self._pairs, self._radius = codes, pairs, radius
+        self._indices = codes.astype(np.intp)  # or each look-up would convert them
         self._sum, self._difference = pairs.low + pairs.high, pairs.high - pairs.low
-        counts = self._total(np.ones_like(self._sum))
-        self._counts = counts.astype(np.intp)
-        self._n = np.where(counts > 0, counts, np.nan)
-
-    def _total(self, value_of: NDArray[np.integer]) -> Cells:
-        out = np.empty(self._shape)
-        sum_of_values(self._codes, np.append(value_of, 0), self._side, out)
-        return out
+        self._counts = window_sums(codes != pairs.no_pair, radius)
+        self._n = np.where(self._counts > 0, self._counts, np.nan)
 
     def _average(self, value_of: NDArray[np.integer]) -> Cells:
-        return self._total(value_of) / self._n
+        return window_sums(np.append(value_of, 0).astype(np.int32).take(self._indices), self._radius) / self._n
 
     def _over_histogram(self, term_of: Cells, *bins_of: NDArray[np.integer]) -> Cells:
         """A code whose bin is -1 is left out."""
         bins = np.full((len(bins_of), self._pairs.no_pair + 1), -1)
         bins[:, :-1] = bins_of
         n_bins = int(bins.max()) + 1
-        out = np.zeros(self._shape)
-        sum_over_histogram(self._codes, (bins % (n_bins + 1)).astype(np.uint16), n_bins, term_of, self._side, out)
+        out = np.zeros_like(self._n)
+        sum_over_histogram(self._codes, (bins % (n_bins + 1)).astype(np.uint16), n_bins, term_of, out)
         return out
 
     def _entropy(self, *bins_of: NDArray[np.integer]) -> Cells:
@@ -97,7 +92,7 @@ class Windows:
 
     @cached_property
     def homogeneity(self) -> Cells:
-        one = 2**36  # in fixed point, so that the running sums are exact
+        one = 2**30  # in fixed point, so that the running sums are exact
         return self._average(one // (1 + self._difference**2)) / one
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Sums over every square window of an image of codes, at a cost that does not depend on the window's size.
+"""The histogram of every square window of an image of codes, at a cost that does not depend on the window's size.
 
 Only integers are carried from one window to the next, so a result does not depend on where the image starts.
 """
@@ -9,42 +9,19 @@ from numpy.typing import NDArray
 
 
 @njit(nogil=True, cache=True)
-def sum_of_values(codes: NDArray[np.uint16], value_of: NDArray[np.int64], side: int, out: NDArray[np.float64]) -> None:
-    """Sets `out` to each window's sum of `value_of[code]`."""
-    height, width = codes.shape
-    columns = np.zeros(width, np.int64)
-    entering = columns[side - 1 :]
-    for y in range(height):
-        for x in range(width):
-            columns[x] += value_of[codes[y, x]]
-        top = y - side + 1
-        if top < 0:
-            continue
-        total = 0
-        for x in range(side - 1):
-            total += columns[x]
-        for x in range(out.shape[1]):
-            total += entering[x]
-            out[top, x] = total
-            total -= columns[x]
-        for x in range(width):
-            columns[x] -= value_of[codes[top, x]]
-
-
-@njit(nogil=True, cache=True)
 def sum_over_histogram(
     codes: NDArray[np.uint16],
     bins_of: NDArray[np.uint16],
     n_bins: int,
     term_of: NDArray[np.float64],
-    side: int,
     out: NDArray[np.float64],
 ) -> None:
-    """Adds to `out` the sum of `term_of[count]` over each window's histogram.
+    """Adds to `out` the sum of `term_of[count]` over each window's histogram. `out` has one cell per window.
 
     A code counts once in each of `bins_of[:, code]`. The bin numbered `n_bins` takes what is to be left out.
     """
     height, width = codes.shape
+    side = height - len(out) + 1
     columns = np.zeros((n_bins + 1, width), np.uint32)
     for y in range(height):
         for bin_of in bins_of:
