@@ -15,7 +15,7 @@ from releve.warehouse.storage.manifest import Entry, fingerprint
 from releve.warehouse.storage.maps import StoredMap
 from releve.warehouse.storage.views import view_queries
 from releve.warehouse.study import Study
-from releve.warehouse.tables import analysis, inputs, learning, maps, validation
+from releve.warehouse.tables import analysis, inputs, learning, maps, survey, validation
 
 _WRITTEN = WORKING / "exports.json"
 EXPORTED_TABLES = (
@@ -23,7 +23,7 @@ EXPORTED_TABLES = (
     maps.UNCLASSIFIED_AREAS, maps.AREA_CHANGE, maps.MERGED_AREA_CHANGE, maps.TRANSITIONS,
     learning.CLASS_SPECTRA, inputs.LABEL_PROBLEMS, inputs.LABEL_STEPS, validation.MERGED_ACCURACY, maps.CLASS_SHARES,
     validation.COMPARISONS, analysis.IMPORTANCE, analysis.BEST_SUBSETS, analysis.ACCURACY_CURVE,
-    validation.REVIEW_QUEUE,
+    validation.REVIEW_QUEUE, survey.PLOT_PHASES, survey.HABITAT_INDICATORS,
 )  # fmt: skip
 
 

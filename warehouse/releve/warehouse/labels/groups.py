@@ -21,21 +21,22 @@ def default_block_size(objects: gpd.GeoDataFrame, cell_size_m: float) -> float:
 
 
 def assign_groups(objects: gpd.GeoDataFrame, block_size_m: float) -> gpd.GeoDataFrame:
-    """Add `group_id`: the user's group, else the polygon or line, else a block. Whole groups are test-only."""
+    """Add `group_id`: the user's group, else the polygon or line, else a part or block. Whole groups are test-only."""
     shapes, is_test_only = np.asarray(objects.geometry.array), objects["is_test_only"].to_numpy()
     groups = objects["group"].to_numpy(object, copy=True)
-    is_free, is_point = objects["group"].isna().to_numpy(), shapely.get_dimensions(shapes) == 0
+    parts, has_part = objects["part"].to_numpy(object), objects["part"].notna().to_numpy()
+    is_free, is_point = objects["group"].isna().to_numpy(), (shapely.get_dimensions(shapes) == 0) | has_part
 
     drawn = np.flatnonzero(is_free & ~is_point)
-    first_ids = objects["object_id"].to_numpy()[drawn][_same_ground(shapes[drawn])]
+    first_ids = objects["object_id"].to_numpy()[drawn][same_ground(shapes[drawn])]
     groups[drawn] = [f"shape {object_id}" for object_id in first_ids]
 
     points = np.flatnonzero(is_free & is_point)
     blocks = np.floor(shapely.get_coordinates(shapely.centroid(shapes[points])) / block_size_m).astype(int)
     # Test points that were drawn independently lie among the others, and must not take their blocks with them.
     groups[points] = [
-        f"{'test ' * is_test}block {east} {north}"
-        for (east, north), is_test in zip(blocks.tolist(), is_test_only[points].tolist(), strict=True)
+        "test " * bool(is_test_only[point]) + (parts[point] if has_part[point] else f"block {east} {north}")
+        for (east, north), point in zip(blocks.tolist(), points.tolist(), strict=True)
     ]
     point, holder = shapely.STRtree(shapes[drawn]).query(shapes[points], predicate="within")
     is_alike = is_test_only[points[point]] == is_test_only[drawn[holder]]
@@ -43,11 +44,11 @@ def assign_groups(objects: gpd.GeoDataFrame, block_size_m: float) -> gpd.GeoData
 
     is_in_block = np.zeros(len(objects), bool)
     is_in_block[np.setdiff1d(points, points[point[is_alike]])] = True
-    grouped = objects.assign(group_id=groups, is_in_block=is_in_block)
+    grouped = objects.assign(group_id=groups, is_in_block=is_in_block & ~has_part)
     return grouped.assign(is_test_only=grouped.groupby("group_id")["is_test_only"].transform("any"))
 
 
-def _same_ground(shapes: NDArray) -> NDArray[np.intp]:
+def same_ground(shapes: NDArray) -> NDArray[np.intp]:
     """For each shape, the first one that it is linked to by overlaps of half the smaller or more.
 
     A plot that is drawn again for each year is one group. Neighbours that merely touch are not.

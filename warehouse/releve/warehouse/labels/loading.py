@@ -11,6 +11,7 @@ import pandas as pd
 from releve.warehouse.errors import listing
 from releve.warehouse.labels.classes import legend_names, refuse_too_many_classes, unify
 from releve.warehouse.labels.source import read_source
+from releve.warehouse.labels.survey import FINDINGS
 from releve.warehouse.settings.labels import ClassSettings, LabelSettings
 from releve.warehouse.tabular import refuse_too_many_rows
 
@@ -25,6 +26,8 @@ STEPS = (
     "site_habitat",
     "sites_per_class",
     "class_conflict",
+    "no_records",
+    "no_phase",
     "no_class",
     "duplicate",
 )
@@ -36,19 +39,23 @@ LABEL = ["class", "group", "date_from", "date_to", "year"]
 
 @dataclass(frozen=True)
 class Labels:
-    """Every row of every source is in exactly one of the two tables, under the same `object_id`."""
+    """Every row of every source is in `objects` or `dropped`, under one `object_id`. A plot has a row for each year."""
 
     objects: gpd.GeoDataFrame
     dropped: pd.DataFrame
+    plots: gpd.GeoDataFrame | None
+    """The surveyed plots in each year, also those without a phase."""
+    notes: list[str]
 
 
 def load_labels(sources: Sequence[LabelSettings], legend: Mapping[str, ClassSettings], root: Path, crs: str) -> Labels:
     """Read, filter and name the labels of one or more sources, with their shapes in `crs`."""
     names = legend_names(legend)
-    parts = [
-        read_source(source, names, root, crs).assign(source=source.path, source_index=index)
-        for index, source in enumerate(sources)
-    ]
+    parts, notes = [], []
+    for index, source in enumerate(sources):
+        part, own_notes = read_source(source, names, root, crs)
+        parts.append(part.assign(source=source.path, source_index=index))
+        notes += own_notes
     files = listing((source.path for source in sources), 3)
     refuse_too_many_rows(sum(map(len, parts)), files)
     rows = pd.concat(parts, ignore_index=True)
@@ -68,7 +75,17 @@ def load_labels(sources: Sequence[LabelSettings], legend: Mapping[str, ClassSett
     is_kept = rows["step"].isna()
     objects = rows.loc[is_kept, [*ORIGIN, *LABEL, "is_test_only", "attributes", "geometry"]]
     dropped = rows.loc[~is_kept, ["object_id", "source", "source_row", "class", "step", "reason"]]
-    return Labels(objects.astype({"class": "str"}).reset_index(drop=True), dropped.reset_index(drop=True))
+    objects = objects.astype({"class": "str"}).reset_index(drop=True)
+    return Labels(objects, dropped.reset_index(drop=True), _surveyed_plots(rows), notes)
+
+
+def _surveyed_plots(rows: gpd.GeoDataFrame) -> gpd.GeoDataFrame | None:
+    if "plot" not in rows:
+        return None
+    is_used = rows["step"].isna() | rows["step"].isin(["no_phase", "no_class", "duplicate"])
+    plots = rows.loc[is_used & rows["plot"].notna(), ["source", "plot", "year", "class", *FINDINGS, "geometry"]]
+    # A plot may be drawn in several pieces.
+    return plots.assign(plot=unify(plots["plot"], {})).dissolve(["source", "plot", "year"], as_index=False)
 
 
 def _duplicates(rows: gpd.GeoDataFrame, source_years: list[str]) -> pd.Series:

@@ -14,6 +14,7 @@ from releve.warehouse.grid import parse_crs, reproject_outline
 from releve.warehouse.ground import LON_LAT, nominal_cell_size_m
 from releve.warehouse.labels.groups import assign_groups, default_block_size
 from releve.warehouse.labels.loading import load_labels
+from releve.warehouse.labels.sampling import idle_keys, sample_shapes
 from releve.warehouse.sensor import footprint
 
 if TYPE_CHECKING:
@@ -28,10 +29,13 @@ class StudyLabels:
     block_size_m: float | None
     """Where points were grouped by blocks."""
     notes: list[str]
+    plots: gpd.GeoDataFrame | None
 
     def as_arrow(self) -> pa.Table:
         """The objects, with their shapes as WKB."""
-        table = pa.Table.from_pandas(self.objects.to_wkb().drop(columns=["group", "year"]), preserve_index=False)
+        table = pa.Table.from_pandas(
+            self.objects.to_wkb().drop(columns=["group", "part", "year"]), preserve_index=False
+        )
         types = {"date_from": pa.date32(), "date_to": pa.date32(), "years": pa.list_(pa.int32())}
         return table.cast(pa.schema((field.name, types.get(field.name, field.type)) for field in table.schema))
 
@@ -45,6 +49,9 @@ def study_labels(study: "Study") -> StudyLabels:
         raise StudyError(f"No label is left of {files}. {reasons or 'It has no rows.'} Check [[labels]] in study.toml.")
     imagery = footprint(study.scenes, study.crs)
     shapely.prepare(imagery)
+    _check_survey_years(study)
+    notes = loaded.notes + idle_keys(objects, sources)
+    objects = sample_shapes(objects, sources, imagery, len(objects) + len(loaded.dropped))
     objects["is_on_imagery"] = shapely.intersects(imagery, objects.geometry.array)
     for path, of_file in objects.groupby("source"):
         if not of_file["is_on_imagery"].any():
@@ -55,7 +62,6 @@ def study_labels(study: "Study") -> StudyLabels:
     block_size = study.settings.validation.block_size_m or default_block_size(objects, coarsest)
     was_test_only = objects["is_test_only"]
     objects = assign_groups(objects, block_size)
-    notes = []
     if moved := int((objects["is_test_only"] & ~was_test_only).sum()):
         notes.append(f"{moved:,} labels share a group with test-only labels, so they too only test.")
     trainable = objects[objects["is_on_imagery"] & ~objects["is_test_only"]]
@@ -71,7 +77,18 @@ def study_labels(study: "Study") -> StudyLabels:
             f'The labels of {files} that lie on the imagery have a single class, "{trainable["class"].iloc[0]}". A map '
             f"needs two or more. Add labels of what else is there{or_check}."
         )
-    return StudyLabels(objects, loaded.dropped, block_size if objects["is_in_block"].any() else None, notes)
+    used_block_size = block_size if objects["is_in_block"].any() else None
+    return StudyLabels(objects, loaded.dropped, used_block_size, notes, loaded.plots)
+
+
+def _check_survey_years(study: "Study") -> None:
+    months = [sensor.settings.year_starts for sensor in study.sensors.values()]
+    for source in study.settings.labels:
+        if source.survey and source.survey.year_starts not in months:
+            raise StudyError(
+                f"The imagery's years start in month {months[0]}, and those of {source.survey.records.path} in month "
+                f"{source.survey.year_starts}. Set year_starts = {months[0]} under [labels.survey] in study.toml."
+            )
 
 
 def _years_without_dates(objects: gpd.GeoDataFrame, study: "Study") -> list[list[int] | None]:

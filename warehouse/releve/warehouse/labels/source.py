@@ -15,16 +15,20 @@ from releve.warehouse.labels.geometry import repair
 from releve.warehouse.labels.joining import join_table
 from releve.warehouse.labels.periods import lies_within, read_periods
 from releve.warehouse.labels.raster import is_raster, sample_raster
+from releve.warehouse.labels.records import survey_column
 from releve.warehouse.labels.shapes import read_shapes
 from releve.warehouse.labels.sites import judge_sites
+from releve.warehouse.labels.survey import label_plots
 from releve.warehouse.settings.labels import LabelSettings
 from releve.warehouse.tabular import find_column
 
 SECTION = "[[labels]]"
 
 
-def read_source(source: LabelSettings, names: Mapping[str, str], root: Path, crs: str) -> gpd.GeoDataFrame:
-    """Every row of the source, with the `step` and `reason` of the first rule that drops it, if any."""
+def read_source(
+    source: LabelSettings, names: Mapping[str, str], root: Path, crs: str
+) -> tuple[gpd.GeoDataFrame, list[str]]:
+    """Every row of the source, with the `step` and `reason` of the first rule that drops it, if any, and notes."""
     if is_raster(source.path):
         shapes = sample_raster(source, names, root, SECTION)
     else:
@@ -47,7 +51,7 @@ def read_source(source: LabelSettings, names: Mapping[str, str], root: Path, crs
         _drop(rows, ~is_wanted, "filter", f"It does not meet the condition {source.where}.")
     # A filter may be there to leave out the rows whose dates cannot be read.
     rows = rows.join(read_periods(table[rows["step"].isna()], source))
-    if source.dates:
+    if source.dates and not source.survey:
         first, last = source.dates
         is_within = lies_within(rows, pd.Timestamp(first), pd.Timestamp(last))
         _drop(rows, ~is_within, "dates", f"It is not dated from {first} to {last}.")
@@ -62,16 +66,23 @@ def read_source(source: LabelSettings, names: Mapping[str, str], root: Path, crs
     if unjoined is not None:
         unjoined = unjoined.reindex(rows.index)
         _drop(rows, unjoined["step"].notna(), unjoined["step"], unjoined["reason"])
-    keys = label_keys(rows["class"])
-    _drop(rows, keys == "", "no_class", "Its class is empty.")
-    _drop(rows, keys.isin(unlabelled_keys(source)), "no_class", "Its class is listed under ignore.")
 
     rows["is_test_only"] = source.test_only
     if source.test_where:
         rows["is_test_only"] = meets(table, source.test_where, "test_where", source.path, source.day_first)
     used = {*columns.values(), *shapes.attrs.get("coordinate_columns", {}).values()}
     rows["attributes"] = _as_json(table[[name for name in table.columns if name not in used]])
-    return rows
+
+    notes: list[str] = []
+    if source.survey:
+        rows, notes = label_plots(rows, table[columns["plot_column"]], source, root)
+        within = " within dates" if source.dates else ""
+        _drop(rows, rows["year"].isna(), "no_records", f"It has no records in {source.survey.records.path}{within}.")
+        _drop(rows, rows["phase"].isna(), "no_phase", "In " + rows["year"].astype("str") + " it meets no phase's rule.")
+    keys = label_keys(rows["class"])
+    _drop(rows, keys == "", "no_class", "Its class is empty.")
+    _drop(rows, keys.isin(unlabelled_keys(source)), "no_class", "Its class is listed under ignore.")
+    return rows, notes
 
 
 def column_examples(table: pd.DataFrame) -> str:
@@ -86,6 +97,8 @@ def _named_columns(table: pd.DataFrame, source: LabelSettings) -> dict[str, str]
     named = source.model_dump(include=keys, exclude_none=True)
     if source.sites:
         named["code_column"] = source.sites.code_column
+    elif source.survey:
+        named["plot_column"] = survey_column(table, "plot", source.survey, source.path)
     elif source.class_name is None and source.class_column is None:
         if not is_raster(source.path):
             raise StudyError(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from releve.warehouse.settings.base import ClassText, OneOrMany, Settings, Year
+from releve.warehouse.settings.survey import SurveyRules
 
 SHAPEFILE_PARTS = ("shx", "dbf", "prj", "cpg")
 
@@ -96,6 +97,13 @@ class SiteSettings(Settings):
     """The fewest sites that a habitat code needs, counted before the legend merges codes."""
 
 
+class SurveySettings(SurveyRules):
+    """Vegetation records, from which each plot gets its phase of development in each year."""
+
+    records: Annotated[FileSettings, PathOrSection]
+    """The table with one row per plot, date and species."""
+
+
 class LabelSettings(VectorSettings):
     """A file of labelled points, lines or polygons, or a raster of classes."""
 
@@ -127,19 +135,31 @@ class LabelSettings(VectorSettings):
     """Use the labels that meet this SQL condition only to test, such as "observer = 'Ana'"."""
     max_points: int = Field(5_000, ge=1)
     """The most cells to sample from a label raster."""
+    radius_m: float | None = Field(None, gt=0)
+    """Sample a disc of this radius round each point."""
+    inscribed_circle: bool = False
+    """Sample only the largest circle that fits in each polygon."""
+    spacing_m: float | None = Field(None, gt=0)
+    """Sample each line at points this far apart, from its start."""
+    parts: int | None = Field(None, ge=1)
+    """Group each class's points into this many contiguous parts instead of blocks. Spaced lines have 5 each."""
     join: JoinSettings | None = None
     """A second table that holds the class or other columns."""
     sites: SiteSettings | None = None
     """Take classes from Natura 2000 tables. `path` then holds the sites' boundaries."""
+    survey: SurveySettings | None = None
+    """Take classes from vegetation records. `path` then holds the plots."""
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:
-        given = [key for key in ("class_column", "class_name", "sites") if getattr(self, key) is not None]
+        given = [key for key in ("class_column", "class_name", "sites", "survey") if getattr(self, key) is not None]
         if len(given) > 1:
             raise ValueError(f"{given[0]} and {given[1]} both give the class. Remove one.")
         if self.end_date_column and not self.date_column:
             raise ValueError("end_date_column needs date_column, for the start of the period.")
-        if self.dates and not (self.date_column or self.year_column):
+        if self.survey and (self.date_column or self.year_column):
+            raise ValueError("a survey's dates come from its records. Name their date_column under [labels.survey].")
+        if self.dates and not (self.date_column or self.year_column or self.survey):
             raise ValueError("dates needs date_column or year_column, to say when each label was made.")
         if self.dates and self.dates[0] > self.dates[1]:
             raise ValueError(f"dates runs backwards, from {self.dates[0]} to {self.dates[1]}. Swap the two.")
@@ -149,7 +169,8 @@ class LabelSettings(VectorSettings):
 
     def files(self) -> list[str]:
         sites = (self.sites.habitats, self.sites.site_table, self.sites.region) if self.sites else ()
-        return super().files() + [file for part in (self.join, *sites) if part for file in part.files()]
+        records = self.survey.records if self.survey else None
+        return super().files() + [file for part in (self.join, records, *sites) if part for file in part.files()]
 
 
 class ClassSettings(Settings):

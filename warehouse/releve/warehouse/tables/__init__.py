@@ -1,11 +1,11 @@
 """Every table of the warehouse, declared once. Storage, the catalog, Dagster and the docs all read this."""
 
-from releve.warehouse.tables import analysis, inputs, learning, maps, validation
+from releve.warehouse.tables import analysis, inputs, learning, maps, survey, validation
 from releve.warehouse.tables.declaration import Table
 
 TABLES = {
     table.name: table
-    for part in (inputs, learning, validation, analysis, maps)
+    for part in (inputs, learning, validation, analysis, maps, survey)
     for table in vars(part).values()
     if isinstance(table, Table)
 }

@@ -1,0 +1,120 @@
+"""Field surveys: each plot's phase of development, and the habitat indicators of each zone."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from releve.sql import query
+from releve.warehouse.cells import central_cells
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.imagery.resampling import TILE
+from releve.warehouse.region import by_tile, on_grid
+from releve.warehouse.sensor import Partition
+from releve.warehouse.steps.areas import ClassAreas, TallyStep
+from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
+from releve.warehouse.steps.ground_truth import Objects, Zones
+from releve.warehouse.steps.map import Map
+from releve.warehouse.storage.output import Output
+from releve.warehouse.study import Study
+from releve.warehouse.tables.survey import HABITAT_INDICATORS, PLOT_PHASES
+from releve.warehouse.zones import ZoneReader
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class PlotPhases(Step):
+    """Each surveyed plot's phase of development in each year, and the covers that it rests on."""
+
+    name, table, is_per_experiment = "plot_phases", PLOT_PHASES, False
+
+    @classmethod
+    def instances(cls, study: Study, experiment: Experiment | None) -> Sequence[Step]:
+        return [cls(study)] if any(source.survey for source in study.settings.labels) else []
+
+    def inputs(self) -> Any:
+        return self.sibling(Objects).inputs()
+
+    def compute(self, db: Database, out: Output) -> None:
+        import pyarrow as pa
+
+        plots = self.study.labels.plots
+        assert plots is not None
+        out.write(PLOT_PHASES, db.from_arrow(pa.Table.from_pandas(plots.to_wkb())))
+
+    def metrics(self, db: Database) -> dict[str, float | int | str | None]:
+        return first_row(db, "select count(distinct plot) as plots, count(distinct phase) as phases from plot_phases")
+
+
+class HabitatIndicators(TallyStep, PartitionedStep):
+    """Extent, invasive cover, regeneration and suitability of each phase of development, zone by zone."""
+
+    name, table = "habitat_indicators", HABITAT_INDICATORS
+
+    @classmethod
+    def partitions_of(cls, experiment: Experiment) -> list[Partition]:
+        return experiment.mapped_partitions if PlotPhases.instances(experiment.study, None) else []
+
+    def needs(self) -> Sequence[Step]:
+        return [self.sibling(kind) for kind in (PlotPhases, Zones, Map, ClassAreas)]
+
+    def inputs(self) -> Any:
+        settings = self.study.settings
+        phases = [list(source.survey.regeneration.items()) for source in settings.labels if source.survey]
+        return super().inputs(), phases, {name: entry.codes for name, entry in settings.legend.items()}
+
+    def compute(self, db: Database, out: Output) -> None:
+        db.register("phases", self._phases())
+        db.register("zone_plots", self._plots_by_zone(db))
+        out.write(HABITAT_INDICATORS, db.sql(query("survey_indicators")))
+
+    def _phases(self) -> "pa.Table":
+        import pyarrow as pa
+
+        from releve.warehouse.labels.classes import label_key, legend_names
+
+        settings = self.study.settings
+        mapped = [name for name, _, _ in self.sibling(Map).entry.details["outcomes"] if name is not None]
+        classes = {label_key(name): name for name in mapped} | legend_names(settings.legend)
+        degrees: dict[str, float] = {}
+        for source in settings.labels:
+            degrees |= source.survey.regeneration if source.survey else {}
+        rows = []
+        for position, (phase, degree) in enumerate(degrees.items(), 1):
+            name = classes.get(label_key(phase), phase)
+            rows.append(
+                {
+                    "position": position,
+                    "phase": phase,
+                    "regeneration": degree,
+                    "class": name,
+                    "is_mapped": name in mapped,
+                }
+            )
+        return pa.Table.from_pylist(rows)
+
+    def _plots_by_zone(self, db: Database) -> "pa.Table":
+        """The year's plots, once for each zone that holds their central cell within the study area."""
+        import pyarrow as pa
+
+        plots = db.execute(
+            "select phase, invasive_cover_pct, is_suitable, st_aswkb(geometry) as shape from plot_phases where year = ?",
+            [self.partition.year],
+        ).to_arrow_table()
+        grid, area = self.experiment.grid, self.experiment.area
+        found = central_cells(on_grid(shapely.from_wkb(plots["shape"].to_numpy()), self.study.crs, grid))
+        names: list[str] = []
+        positions: list[int] = []
+        with closing(ZoneReader(self.study, grid, self.polygons(db))) as zones:
+            for window, members, cells in by_tile(found.row, found.col, TILE):
+                in_area = area.covers(window)
+                for zone, part, inside in zones.in_window(window):
+                    in_zone = np.zeros(window.shape, bool)
+                    in_zone[part] = True if inside is None else inside
+                    held = found.shape[members][(in_zone & in_area).ravel()[cells]]
+                    names += [zone] * len(held)
+                    positions += held.tolist()
+        return plots.take(pa.array(positions, pa.int64())).append_column("zone", pa.array(names, pa.string()))
