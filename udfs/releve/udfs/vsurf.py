@@ -5,7 +5,9 @@ Unlike the package, the forests resample whole groups, so a feature earns nothin
 
 import math
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +16,10 @@ from numpy.typing import NDArray
 from releve.udfs.importance import forest_importance
 from releve.udfs.learners.base import TrainingSet
 from releve.udfs.learners.forest import LEARNER as FOREST
-from releve.udfs.out_of_bag import bootstrap_counts, majority
+from releve.udfs.out_of_bag import NO_VOTE, bootstrap_counts, majority
 
 _PRUNING_FOLDS = 10
+_TOLERATED_LOSS = 0.01
 
 
 class Effort(NamedTuple):
@@ -30,10 +33,11 @@ class Effort(NamedTuple):
     ladder_ratio: float
     """Each set size is this many times the last, and at least one more."""
     is_cautious: bool
-    """Start the ladder at the square root of the number of features, and undo a step 3 that costs accuracy.
+    """Score each set size on groups that the ranking never saw, from the square root of the features upwards.
 
-    The ranking has seen every group. Among hundreds of features a few separate some dozens of groups by luck,
-    and their out-of-bag error, often 0, cannot show it.
+    Among hundreds of features a few separate some dozens of groups by luck. The package's out-of-bag error, often
+    0, cannot show that, as its ranking has seen every group. So each ranking forest leaves out a fold of the groups,
+    and a scoring forest tests that ranking on that fold. A step 3 that costs accuracy is undone.
     """
 
     def sizes(self, n_features: int, n_kept: int) -> list[int]:
@@ -46,7 +50,7 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(20, 500, True, 10, 100, 1, False)
-QUICK = Effort(3, 50, False, 3, 30, 1.6, True)
+QUICK = Effort(4, 60, False, 4, 30, 1.6, True)
 
 
 class Selection(NamedTuple):
@@ -64,7 +68,8 @@ class Selection(NamedTuple):
 
 class _Error(NamedTuple):
     mean: float
-    spread: float
+    tolerance: float
+    """How much worse a smaller set may be."""
 
 
 def vsurf(training: TrainingSet, group_names: NDArray, effort: Effort, seed: int, threads: int) -> Selection:
@@ -73,27 +78,27 @@ def vsurf(training: TrainingSet, group_names: NDArray, effort: Effort, seed: int
     Where no feature matters, as with a single class, only the first in rank is kept. The result does not depend
     on `threads`.
     """
-    forests = _Forests(training, group_names, effort, seed, threads)
-    importances = forests.importances()
+    forests = (_FoldForests if effort.is_cautious else _Forests)(training, group_names, effort, seed, threads)
+    importances = forests.importances
     importance, spread = importances.mean(axis=0), importances.std(axis=0, ddof=1)
-    ranking = np.argsort(-importance, kind="stable")
+    ranking = _best_first(importance)
     threshold = _lowest_plateau(spread[ranking], effort.ladder_ratio, seed)
     # Features that no tree uses have no spread, which can make the threshold 0.
     thresholded = ranking[: max(np.count_nonzero((importance >= threshold) & (importance > 0)), 1)]
     sizes = effort.sizes(len(ranking), len(thresholded))
-    interpreted, selected = _interpret_and_predict(thresholded, sizes, cache(forests.error), effort.is_cautious)
-    return Selection(importance, spread, ranking, thresholded, interpreted, selected)
+    interpreted, selected = _interpret_and_predict(sizes, cache(forests.error), effort.is_cautious)
+    return Selection(importance, spread, ranking, thresholded, ranking[interpreted], ranking[selected])
 
 
 def _interpret_and_predict(
-    ranked: NDArray, sizes: list[int], error_of: Callable[[tuple[int, ...]], _Error], is_cautious: bool
+    sizes: list[int], error_of: Callable[[tuple[int, ...]], _Error], is_cautious: bool
 ) -> tuple[NDArray, NDArray]:
-    """Step 3 adds the features between two rungs together, as they were added in the jumps that it must beat."""
-    errors = [error_of(tuple(ranked[:size])) for size in sizes]
+    """The ranks that steps 2 and 3 keep. Step 3 adds all between two rungs at once, as did the jumps it must beat."""
+    errors = [error_of(tuple(range(size))) for size in sizes]
     means = np.array([error.mean for error in errors])
     tolerated = sum(errors[means.argmin()])
     rung = int(np.argmax(means <= tolerated))
-    interpreted = ranked[: sizes[rung]]
+    interpreted = np.arange(sizes[rung])
     if rung == len(sizes) - 1:
         return interpreted, interpreted
     mean_jump = np.abs(np.diff(means[rung:])).mean()
@@ -106,36 +111,74 @@ def _interpret_and_predict(
 
 
 class _Forests:
+    """Every set of features is scored on the same draws, so that less luck parts their errors."""
+
     def __init__(self, training: TrainingSet, group_names: NDArray, effort: Effort, seed: int, threads: int) -> None:
-        self._training, self._effort, self._threads = training, effort, threads
+        self._training, self._effort, self._seed, self._threads = training, effort, seed, threads
         self._units, self._unit_of_row = np.unique(_resampled_units(training.classes, group_names), return_inverse=True)
-        n_forests = effort.ranking_forests + effort.scoring_forests
-        seeds = np.random.SeedSequence(seed).generate_state(n_forests).tolist()
+        seeds = np.random.SeedSequence(seed).generate_state(effort.ranking_forests + effort.scoring_forests).tolist()
         self._ranking_seeds, self._scoring_seeds = seeds[: effort.ranking_forests], seeds[effort.ranking_forests :]
 
+    @cached_property
     def importances(self) -> NDArray[np.float64]:
         """(forests, features)."""
-        parameters = _a_third(self._training) if self._effort.ranking_tries_a_third else {}
-        draws = ((self._counts(self._effort.ranking_trees, seed), seed) for seed in self._ranking_seeds)
-        return np.array(
-            [forest_importance(self._training, counts, parameters, seed, self._threads).mda for counts, seed in draws]
-        )
+        return np.array([self._importance(slice(None), seed) for seed in self._ranking_seeds])
 
-    def error(self, features: tuple[int, ...]) -> _Error:
-        """The out-of-bag error over forests. All sets share their draws, so that less luck parts their errors."""
-        classes, weights = self._training.classes, self._training.weights()
-        training = TrainingSet(self._training.features.take(features, axis=1), classes, self._training.balance_classes)
-        parameters = _a_third(training) if len(features) > len(classes) else {}
-        errors = []
-        for seed in self._scoring_seeds:
-            counts = self._counts(self._effort.scoring_trees, seed)
-            votes = majority(FOREST.out_of_bag(training, counts, parameters, seed, self._threads), classes.max() + 1)
-            scored = weights * (votes.n_out_of_bag > 0)
-            errors.append(np.average(votes.classes != classes, weights=scored) if scored.any() else 0)
+    def error(self, ranks: tuple[int, ...]) -> _Error:
+        """The mean and standard deviation over forests of the out-of-bag error."""
+        features = _best_first(self.importances.mean(axis=0)).take(ranks)
+        draws = ((self._counts(self._effort.scoring_trees, seed), seed) for seed in self._scoring_seeds)
+        errors = [self._share_wrong(self._votes(features, counts, seed)) for counts, seed in draws]
         return _Error(float(np.mean(errors)), float(np.std(errors, ddof=1)))
 
     def _counts(self, trees: int, seed: int) -> NDArray[np.uint8]:
         return bootstrap_counts(self._units, trees, seed)[:, self._unit_of_row]
+
+    def _importance(self, rows: NDArray | slice, seed: int) -> NDArray[np.float64]:
+        whole = self._training
+        training = replace(whole, features=whole.features[rows], classes=whole.classes[rows])
+        parameters = _a_third(training) if self._effort.ranking_tries_a_third else {}
+        counts = self._counts(self._effort.ranking_trees, seed)[:, rows]
+        return forest_importance(training, counts, parameters, seed, self._threads).mda
+
+    def _votes(self, features: NDArray, counts: NDArray, seed: int) -> NDArray[np.int16]:
+        training = replace(self._training, features=self._training.features.take(features, axis=1))
+        parameters = _a_third(training) if len(features) > len(training.classes) else {}
+        return FOREST.out_of_bag(training, counts, parameters, seed, self._threads)
+
+    def _share_wrong(self, votes: NDArray) -> float:
+        classes = self._training.classes
+        winners = majority(votes, classes.max() + 1).classes
+        weights = self._training.weights() * (winners != NO_VOTE)
+        return float(np.average(winners != classes, weights=weights)) if weights.any() else 0
+
+
+class _FoldForests(_Forests):
+    """A fold of the groups for each ranking forest, which neither it nor the forests that test its ranking see."""
+
+    @cached_property
+    def importances(self) -> NDArray[np.float64]:
+        return np.array([self._importance(self._folds != fold, seed) for fold, seed in enumerate(self._ranking_seeds)])
+
+    def error(self, ranks: tuple[int, ...]) -> _Error:
+        """Pooled over the folds. They differ by their groups, so their spread would tolerate far too much."""
+        votes = []
+        for (fold, importance), seed in zip(cycle(enumerate(self.importances)), self._scoring_seeds):
+            is_held_out = self._folds == fold
+            counts = self._counts(self._effort.scoring_trees, seed) * ~is_held_out
+            votes.append(np.where(is_held_out, self._votes(_best_first(importance).take(ranks), counts, seed), NO_VOTE))
+        return _Error(self._share_wrong(np.concatenate(votes)), _TOLERATED_LOSS)
+
+    @cached_property
+    def _folds(self) -> NDArray:
+        """Per row. Groups are dealt out class by class, so that no fold takes the whole of a class."""
+        classes = self._training.classes[np.unique(self._unit_of_row, return_index=True)[1]]
+        order = np.lexsort((np.random.default_rng(self._seed).random(len(classes)), classes))
+        return (np.argsort(order) % self._effort.ranking_forests)[self._unit_of_row]
+
+
+def _best_first(importance: NDArray) -> NDArray[np.intp]:
+    return np.argsort(-importance, kind="stable")
 
 
 def _resampled_units(classes: NDArray, group_names: NDArray) -> NDArray:
