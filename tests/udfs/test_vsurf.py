@@ -96,19 +96,31 @@ def test_features_that_only_recognise_the_plot_win_by_row_but_not_by_plot():
     assert select(features, classes, np.arange(len(plot))).ranking[0] != 0
 
 
-def test_the_selection_keeps_its_accuracy_on_new_plots_when_a_few_features_separate_the_old():
+def old_and_new_plots(n_old, n_useful, shift):
+    """Training rows with 150 features, and a function that scores a set of them on hundreds of other plots."""
     features, classes, plot = plots(400, 150)
     features = 0.1 * features + features[::8][plot]
-    features[:, :50] += 2 * classes[:, None]
-    old = plot < 16
+    features[:, :n_useful] += shift * classes[:, None]
+    old = plot < n_old
 
     def accuracy(kept):
         forest = RandomForestClassifier(50, random_state=0).fit(features[old][:, kept], classes[old])
         return forest.score(features[~old][:, kept], classes[~old])
 
-    cautious = select(features[old], classes[old], plot[old], QUICK)
-    bold = select(features[old], classes[old], plot[old], QUICK._replace(is_cautious=False))
-    assert accuracy(bold.selected) + 0.05 < accuracy(cautious.selected) > accuracy(cautious.ranking) - 0.03
+    return (features[old], classes[old], plot[old]), accuracy
+
+
+def test_accuracy_holds_on_new_plots_when_a_few_features_separate_the_old():
+    old, accuracy = old_and_new_plots(16, 50, 2)
+    cautious, bold = select(*old, QUICK), select(*old, QUICK._replace(is_cautious=False))
+    assert accuracy(cautious.selected) > accuracy(bold.selected) + 0.05
+    assert accuracy(cautious.selected) > accuracy(cautious.ranking) - 0.03
+
+
+def test_a_signal_spread_thinly_keeps_more_than_the_first_rung():
+    old, accuracy = old_and_new_plots(40, 150, 0.6)
+    found = select(*old, QUICK)
+    assert accuracy(found.selected) > accuracy(found.ranking[:13]) + 0.05
 
 
 @pytest.mark.parametrize("rare_plots", [1, 3])

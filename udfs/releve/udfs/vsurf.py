@@ -54,12 +54,13 @@ QUICK = Effort(4, 60, False, 4, 30, 1.6, True)
 
 
 class Selection(NamedTuple):
-    """The last four hold feature indices, best first. Each is a part of the one before, and none is empty."""
+    """Each feature's unscaled fall in accuracy when permuted: its mean and standard deviation over forests.
+
+    The last four hold feature indices, best first. Each is a part of the one before, and none is empty.
+    """
 
     importance: NDArray[np.float64]
-    """Per feature, the mean over forests of the unscaled fall in accuracy when it is permuted."""
     importance_spread: NDArray[np.float64]
-    """Its standard deviation over forests."""
     ranking: NDArray[np.intp]
     thresholded: NDArray[np.intp]
     interpreted: NDArray[np.intp]
