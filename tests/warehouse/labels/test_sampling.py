@@ -2,10 +2,10 @@ import math
 
 import pytest
 import shapely
-from studies import CLASSES, LEFT, TOP, box, build, plots, rows, small_study
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.study import Study
+from studies import CLASSES, LEFT, TOP, box, build, plots, rows, small_study
 
 
 def point(row, col):
@@ -49,7 +49,8 @@ def test_a_transect_becomes_points_in_five_parts(tmp_path):
     objects = Study(root).labels.objects
     assert objects["object_id"].tolist() == list(range(1, 31))
     first = objects[objects["source_row"] == 1]
-    assert (TOP - first.geometry.y).tolist() == pytest.approx(range(55, 506, 50))
+    # Nine gaps leave 12.5 m at each end.
+    assert (TOP - first.geometry.y).tolist() == pytest.approx([530 - 12.5 - 50 * place for place in range(10)])
     assert first["group_id"].tolist() == [f"line 1 part {place // 2 + 1}" for place in range(10)]
 
 

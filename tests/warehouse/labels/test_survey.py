@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
-from label_files import load, write_points
 from pydantic import ValidationError
 
+from label_files import load, write_points
 from releve.warehouse.errors import StudyError
 from releve.warehouse.labels.records import read_records, taxon_key
 from releve.warehouse.settings.labels import SurveySettings
@@ -51,13 +51,14 @@ def test_plots_take_the_last_phase_that_their_mean_covers_meet(tmp_path):
 
 
 def test_what_does_not_match_is_listed_or_noted(tmp_path):
-    records = "A,2020,Festuca rupicola,30", "B,2020,Poa annua,5", "Z,2020,Stipa pennata,5"
+    records = "A,2020,Festuca rupicola,30", "B,2020,Festuca rupicolla,5", "Z,2020,Stipa pennata,5"
     phases = [{"name": "young", "indicators": ["Festuca rupicola", "Stippa"]}]
     labels = surveyed(tmp_path, "ABC", survey(tmp_path, *records, phases=phases))
     assert labels.dropped[["source_row", "step"]].to_numpy().tolist() == [[3, "no_phase"], [4, "no_records"]]
     assert labels.plots["phase"].isna().tolist() == [False, True]
     assert labels.plots[["invasive_cover_pct", "is_suitable"]].isna().all(axis=None)
     assert labels.notes == [
+        'records.csv has Festuca rupicolla, not counted as "Festuca rupicola". Correct it if it is a misspelling.',
         '"Stippa" under [labels.survey] has no cover in records.csv. Did you mean "Stipa"?',
         "records.csv has records of plots that are not in labels.csv, which are not used: Z.",
     ]
@@ -67,6 +68,11 @@ def test_a_year_can_span_the_new_year_and_dates_choose_the_visits(tmp_path):
     records = "A,2020-11-01,Thymus,40", "A,2021-02-01,Thymus,20", "A,2021-05-01,Thymus,1"
     labels = surveyed(tmp_path, "A", survey(tmp_path, *records, year_starts=7), dates=["2020-10-01", "2021-03-01"])
     assert labels.plots[["year", "indicator_cover_pct"]].to_numpy().tolist() == [[2020, 30]]
+
+
+def test_dates_that_hold_no_visit_leave_no_plot(tmp_path):
+    labels = surveyed(tmp_path, "A", survey(tmp_path, "A,2020,Thymus,40"), dates=["2021-01-01", "2021-03-01"])
+    assert (len(labels.plots), labels.dropped["step"].tolist()) == (0, ["no_records"])
 
 
 def test_records_come_from_a_workbook_with_columns_of_other_names(tmp_path):
@@ -83,7 +89,7 @@ def test_records_come_from_a_workbook_with_columns_of_other_names(tmp_path):
         ("percent", ["12,5", "5 %", "-"], [12.5, 5, 0]),
         ("braun_blanquet", ["R", "'+", "2 a", "2", "3.0", "5"], [0.1, 0.5, (5 + 12.5) / 2, 15, 37.5, 87.5]),
         ("domin", ["4", "6", "10", "0"], [(4 + 10) / 2, (26 + 33) / 2, (91 + 100) / 2, 0]),
-        ("londo", [".1", "0,2", "0.40", "p4", "1", "1-", "5+", "10"], [1, 2, 4, 4, 10, 7.5, 52.5, 97.5]),
+        ("londo", [".1", "0,2", "0.40", "p4", "1", "1-", "5+", "10"], [0.5, 2, 4, 4, 10, 7.5, 52.5, 97.5]),
     ],
 )
 def test_codes_become_percentages(tmp_path, scale, codes, covers):
@@ -116,6 +122,7 @@ def test_bad_records_are_refused(tmp_path, scale, record, message):
         ("thymus", ["Thymus", "THYMUS L.", "Thymus sp.", "Thymus spp", "Thymus Mill."]),
         ("poa annua", ["Poa annua L.", "Poa_annua", " poa  ANNUA (L.) Trin. ex Hook.", "Poa cf. annua", "Poa Annua"]),
         ("poa annua subsp exilis", ["Poa annua L. ssp. exilis (Tomm.) Asch.", "Poa annua subsp.exilis"]),
+        ("isoetes lacustris", ["Isoëtes lacustris", "*Isoetes lacustris*, L."]),
         ("mentha piperita", ["Mentha ×piperita", "Mentha x piperita L."]),
     ],
 )

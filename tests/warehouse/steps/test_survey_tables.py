@@ -1,9 +1,11 @@
+import duckdb
 import numpy as np
 import pytest
-from studies import HEIGHT, WIDTH, box, build, edit, plots, rows, save_raster, save_shapes, small_study
 
+from releve.sql import query
 from releve.warehouse.errors import StudyError
 from releve.warehouse.study import Study
+from studies import HEIGHT, WIDTH, box, build, edit, plots, rows, save_raster, save_shapes, small_study
 
 STRIPE_M2 = 30 * 60 * 100
 SURVEY = {
@@ -30,7 +32,9 @@ def surveyed_study(root, **changes):
     small_study(root, [{"plot": n, "geometry": shape} for n, shape in enumerate(shapes)], (2020, 2021))
     (root / "records.csv").write_text("\n".join(["plot,date,species,cover", *lines]))
     legend = {"steppe": {"codes": ["steppe I", "steppe II"]}}
-    edit(root, labels={"path": "labels.gpkg", "survey": SURVEY}, legend=legend, **changes)
+    save_shapes(root / "shrubs.gpkg", [{"geometry": box(12, 70).centroid}])
+    shrubs = {"path": "shrubs.gpkg", "class_name": "scrub", "year": 2020}
+    edit(root, labels=[{"path": "labels.gpkg", "survey": SURVEY}, shrubs], legend=legend, **changes)
     return root
 
 
@@ -59,7 +63,8 @@ def test_indicators_of_the_whole_area(root):
         ("wood", 0, "not_mapped", None, 1, None),
     ]
     areas = [area for (area,) in indicators(root, f"area_m2 / {STRIPE_M2}", "all")]
-    assert areas == pytest.approx([1, 4 / 6, 2 / 6, 1, None], rel=0.005)
+    assert areas[:4] == pytest.approx([1, 4 / 6, 2 / 6, 1], rel=0.005)
+    assert areas[4] is None
 
 
 @pytest.mark.parametrize(
@@ -74,6 +79,19 @@ def test_each_zone_goes_by_its_own_plots(root, zone, plots, shares, invasive):
 def test_a_year_without_visits_has_only_what_the_map_gives(root):
     found = indicators(root, "n_plots, area_basis, area_m2 is null, suitability", "all", 2021)
     assert found[:2] == [(0, "mapped", False, None), (0, "no_plots", True, None)]
+
+
+def test_rejected_ground_belongs_to_no_phase():
+    with duckdb.connect() as db:
+        db.execute("""
+            create table class_areas(zone, class, status, area_m2, share) as
+            values ('z', 'a', 'classified', 50, 0.5), ('z', null, 'rejected', 30, 0.3), ('z', null, 'masked', 20, 0.2);
+            create table phases(position, phase, class, regeneration, is_mapped) as
+            values (1, 'a', 'a', 0, true), (2, 'b', 'b', 1, true);
+            create table zone_plots(zone text, phase text, invasive_cover_pct double, is_suitable boolean)
+        """)
+        found = db.sql(query("survey_indicators")).project("phase, area_m2, share, zone_rejected_share").fetchall()
+    assert sorted(found) == [("a", 50, 0.5, 0.3), ("b", 0, 0, 0.3)]
 
 
 def test_both_tables_are_exported(root):

@@ -33,7 +33,7 @@ crossed as (
     cross join phases
     left join surveyed on zone_totals.zone = surveyed.zone and phases.phase = surveyed.phase
     left join class_areas
-        on zone_totals.zone = class_areas.zone and phases.class = class_areas.class and class_areas.status = 'classified'
+        on zone_totals.zone = class_areas.zone and phases.class = class_areas.class
     window same_class as (partition by zone_totals.zone, phases.class)
 ),
 

@@ -1,6 +1,8 @@
 """Vegetation records: one row per plot, visit and species, with names and cover codes made comparable."""
 
 import re
+import unicodedata
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +27,7 @@ COVER_PCT: dict[str, dict[str, float]] = {
     },
     "domin": {"+": 0.1, "1": 1, "2": 2, "3": 3, "4": 7, "5": 18, "6": 29.5, "7": 42, "8": 63, "9": 83, "10": 95.5},
     "londo": {
-        **{f"{abundance}{cover}": cover for cover in (1, 2, 4) for abundance in ".rpam"},
+        **{f"{abundance}{code}": pct for code, pct in ((1, 0.5), (2, 2), (4, 4)) for abundance in ".*rpam"},
         **{str(tenth): 10 * tenth for tenth in range(1, 10)},
         "1-": 7.5, "1+": 12.5, "5-": 47.5, "5+": 52.5, "10": 97.5,
     },
@@ -37,12 +39,13 @@ _RANKS = {"subsp": "subsp", "ssp": "subsp", "var": "var", "sect": "sect"}
 
 def taxon_key(name: str) -> str:
     """The genus, the epithet and any lower rank, in lower case and without authors or qualifiers."""
-    genus, *words = re.sub(r"\(.*?\)|[_×]", " ", name).replace(".", ". ").split() or [""]
+    unaccented = re.sub("[\u0300-\u036f\u200b]", "", unicodedata.normalize("NFKD", name))
+    genus, *words = re.sub(r"\(.*?\)|_|[^\w.-]", " ", unaccented).replace(".", ". ").split() or [""]
     words = [word for word in words if word.rstrip(".").casefold() not in _QUALIFIERS]
-    plain = [word.strip(".,").casefold() for word in words]
+    plain = [word.strip(".").casefold() for word in words]
     # An abbreviation with a capital is the genus's author.
     has_epithet = bool(words) and plain[0] not in _RANKS and not re.fullmatch(r"[A-Z]\w*\.|L", words[0])
-    lower = [f"{_RANKS[rank]} {word}" for rank, word in zip(plain, plain[1:], strict=False) if rank in _RANKS]
+    lower = [f"{_RANKS[rank]} {word}" for rank, word in pairwise(plain) if rank in _RANKS]
     return " ".join([genus.rstrip(".").casefold(), *plain[:has_epithet], *lower])
 
 
@@ -93,5 +96,5 @@ def _cover_pct(covers: pd.Series, survey: SurveySettings, file: str) -> pd.Serie
     # A spreadsheet makes 0.1 or 0,1 of Londo's .1, and needs an apostrophe before a plus.
     codes = label_keys(covers).str.replace(r"[\s']", "", regex=True).str.replace(r"^0?[.,](\d)0*$", r".\1", regex=True)
     numbers = codes.map(scale | {"0": 0}).astype("float64")
-    refuse_first(covers, numbers.isna(), file, f"is no {survey.scale} code ({listing(scale, 30)}). {remedy}")
+    refuse_first(covers, numbers.isna(), file, f"is no {survey.scale} code ({listing(scale, 40)}). {remedy}")
     return numbers

@@ -72,9 +72,11 @@ def _space_points(objects: gpd.GeoDataFrame, sources: Sequence[LabelSettings], l
     refuse_too_many_rows(int(counts.sum()), f"{lines['source'].iloc[0]}, with a point at every spacing_m,")
     line = np.repeat(np.arange(len(lines)), counts.astype(int))
     place = np.arange(len(line)) - np.searchsorted(line, line)
-    points = shapely.line_interpolate_point(shapes[line], place * spacing[line])
+    # Centred, since a shape does not keep the direction in which it was drawn.
+    margins = np.maximum(shapely.length(shapes) - (counts - 1) * spacing, 0) / 2
+    points = shapely.line_interpolate_point(shapes[line], margins[line] + place * spacing[line])
 
-    # A transect that is drawn again for each year, in either direction, is cut at the same places.
+    # A transect that is drawn again for each year is cut at the same places.
     first = same_ground(shapes)[line]
     n_parts = _setting(lines, sources, "parts")[first]
     n_parts[n_parts == 0] = PARTS_OF_A_LINE

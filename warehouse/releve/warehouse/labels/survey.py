@@ -1,5 +1,6 @@
 """Labels from a field survey: each plot and year takes the phase that its species indicate."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 import geopandas as gpd
@@ -44,8 +45,9 @@ def label_plots(
     rows = rows.assign(plot=plots.map(tidy), plot_key=keys, group=rows["group"].mask(rows["group"] == "", plots))
     rows = rows.drop(columns="year").merge(findings, on="plot_key", how="left").drop(columns="plot_key")
     rows["class"] = rows["phase"].astype("str").fillna("")
-    unmatched = sorted(set(listed["name"].to_pylist()) - matched)
-    return rows, _notes(records, keys, unmatched, survey, source.path)
+    names = dict.fromkeys(listed["name"].to_pylist())
+    notes = _name_notes({name: name in matched for name in names}, records["taxon"], survey.records.path)
+    return rows, notes + _record_notes(records, keys, survey, source.path)
 
 
 def _listed_species(survey: SurveySettings) -> pa.Table:
@@ -82,12 +84,21 @@ def _rules(survey: SurveySettings) -> dict[str, pa.Table]:
     return {"phases": pa.Table.from_pylist(phases), "rules": pa.table(rules)}
 
 
-def _notes(
-    records: pd.DataFrame, plot_keys: pd.Series, unmatched: list[str], survey: SurveySettings, plots_file: str
-) -> list[str]:
-    file, taxa = survey.records.path, [taxon.capitalize() for taxon in records["taxon"].unique() if taxon]
-    known = {*taxa, *(taxon.split()[0] for taxon in taxa)}
-    notes = [f'"{name}" under {SECTION} has no cover in {file}.{_nearest(name, known)}' for name in unmatched]
+def _name_notes(is_matched: dict[str, bool], taxa: pd.Series, file: str) -> list[str]:
+    """A misspelling on either side would otherwise change a plot's phase unseen."""
+    recorded = {" ".join(taxon.split()[:n]).capitalize() for taxon in taxa.unique() if taxon for n in (1, 2, None)}
+    keys = {name: taxon_key(name).capitalize() for name in is_matched}
+    others, notes = sorted(recorded - set(keys.values())), []
+    for name, key in keys.items():
+        if not is_matched[name]:
+            notes.append(f'"{name}" under {SECTION} has no cover in {file}.{did_you_mean(key, others)}')
+        elif alike := [other for other in get_close_matches(key, others, cutoff=0.85) if f"{key} " not in other]:
+            notes.append(f'{file} has {listing(alike)}, not counted as "{name}". Correct it if it is a misspelling.')
+    return notes
+
+
+def _record_notes(records: pd.DataFrame, plot_keys: pd.Series, survey: SurveySettings, plots_file: str) -> list[str]:
+    file, notes = survey.records.path, []
     if strays := listing(records.loc[~records["plot_key"].isin(plot_keys), "plot"].unique(), 10):
         notes.append(f"{file} has records of plots that are not in {plots_file}, which are not used: {strays}.")
     if repeats := listing(records.loc[records.duplicated(["plot_key", "visit", "taxon"]), "line"], 10):
@@ -95,8 +106,3 @@ def _notes(
     if survey.scale == "percent" and 0 < records["cover_pct"].max() <= 1:
         notes.append(f"No cover in {file} is above 1%. If they are fractions, multiply them by 100.")
     return notes
-
-
-def _nearest(name: str, known: set[str]) -> str:
-    key = taxon_key(name).capitalize()
-    return "" if key in known else did_you_mean(key, sorted(known))

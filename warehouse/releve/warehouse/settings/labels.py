@@ -140,7 +140,7 @@ class LabelSettings(VectorSettings):
     inscribed_circle: bool = False
     """Sample only the largest circle that fits in each polygon."""
     spacing_m: float | None = Field(None, gt=0)
-    """Sample each line at points this far apart, from its start."""
+    """Sample each line at points this far apart, centred on it."""
     parts: int | None = Field(None, ge=1)
     """Group each class's points into this many contiguous parts instead of blocks. Spaced lines have 5 each."""
     join: JoinSettings | None = None

@@ -101,7 +101,7 @@ class HabitatIndicators(TallyStep, PartitionedStep):
         import pyarrow as pa
 
         plots = db.execute(
-            "select phase, invasive_cover_pct, is_suitable, st_aswkb(geometry) as shape from plot_phases where year = ?",
+            "select * exclude (geometry), st_aswkb(geometry) as shape from plot_phases where year = ?",
             [self.partition.year],
         ).to_arrow_table()
         grid, area = self.experiment.grid, self.experiment.area
