@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
-JOBS ?= scoring tuning loading files_to_map habitats objects
+JOBS ?= scoring tuning loading files_to_map habitats objects texture
 
 .PHONY: install demo test lint benchmarks docs
 

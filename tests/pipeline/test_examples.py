@@ -123,3 +123,17 @@ def test_neon_with_given_and_delineated_crowns(shared, tmp_path):
         root, "select count(*), count(*) filter (where reason = 'duplicate') from object_map where experiment = 'main'"
     ) == [(472, 6)]
     assert rows(root, "select avg((box_overlap >= 0.4)::int) > 0.25 from unit_matches") == [(True,)]
+
+
+def test_the_series_adds_to_one_date_on_the_dunes(shared, tmp_path):
+    root = example("victoria_dunes", shared, tmp_path)
+    edit(
+        root,
+        main__learners={"forest": {"trees": 50}},
+        main__training=None,
+        main__variants__all=None,
+        main__variants__one_date=None,
+    )
+    build(root)
+    scores = dict(rows(root, "select experiment, overall_accuracy from accuracy where is_final"))
+    assert min(scores["main"], scores["main_colour"]) > scores["main_colour_one_date"] + 0.02 > 0.82

@@ -25,7 +25,7 @@ app = typer.Typer(
 )
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 Recipe = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A published method to start from: habitats or crowns.")
+    str | None, typer.Option(metavar="NAME", help="A published method to start from: habitats, crowns or texture.")
 ]
 
 

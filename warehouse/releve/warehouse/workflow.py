@@ -10,6 +10,7 @@ from releve.warehouse.steps.areas import AreaChange, ClassAreas, Transitions
 from releve.warehouse.steps.base import Step
 from releve.warehouse.steps.days import Days
 from releve.warehouse.steps.features import Features, Landscape
+from releve.warehouse.steps.grey_scale import GreyScale
 from releve.warehouse.steps.ground_truth import Layers, Objects, Zones
 from releve.warehouse.steps.map import Map
 from releve.warehouse.steps.models import Models
@@ -19,14 +20,15 @@ from releve.warehouse.steps.review import Comparisons, Review
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.steps.scenes import Scenes, SceneShifts
 from releve.warehouse.steps.splits import Splits
+from releve.warehouse.steps.survey import HabitatIndicators, PlotPhases
 from releve.warehouse.steps.units import Units
 from releve.warehouse.storage.catalog import refresh_catalog
 from releve.warehouse.study import Study
 
 STEPS: tuple[type[Step], ...] = (
-    Objects, Layers, Zones, Scenes, SceneShifts, Pixels, Days, Units, Samples, Features, Landscape, Splits, Models,
-    Predictions, Confusion, Accuracy, Review, Importance, AccuracyCurve, BestSubsets, Comparisons,
-    Map, ClassAreas, Transitions, AreaChange,
+    Objects, Layers, Zones, Scenes, SceneShifts, Pixels, Days, GreyScale, Units, Samples, Features, Landscape,
+    Splits, Models, Predictions, Confusion, Accuracy, Review, Importance, AccuracyCurve, BestSubsets, Comparisons,
+    Map, ClassAreas, Transitions, AreaChange, PlotPhases, HabitatIndicators,
 )  # fmt: skip
 """Each comes after those that it needs."""
 

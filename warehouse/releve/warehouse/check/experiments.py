@@ -122,9 +122,10 @@ def training(findings: Findings, experiment: Experiment) -> None:
             )
     budget, validation = BUDGETS[settings.training.budget], study.settings.validation
     searched = [(name, grid) for name, grid in settings.learners.items() if models > 1 or is_tuned(grid)]
-    fits = (models + years * sum(budget.fits_to_tune(*own) for own in searched)) * (
-        1 + validation.folds * validation.repeats
-    )
+    fits = models + years * sum(budget.fits_to_tune(*own) for own in searched)
+    if settings.training.selection != "none":
+        fits += budget.selection.fits(len(experiment.plan.names))
+    fits *= 1 + validation.folds * validation.repeats
     findings.say(
         f"  trains {listing(settings.learners)} on {listing(sorted(classes))}: {counted(models, 'model')}, "
         f"up to {fits:,} fits with validation"

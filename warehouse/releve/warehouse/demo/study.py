@@ -1,12 +1,14 @@
 """A demo: simulated input files, and an ordinary study file that names them."""
 
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from releve.warehouse.demo import country, forest, valley
+from releve.warehouse.demo import country, forest, steppe, valley
 from releve.warehouse.errors import StudyError
 from releve.warehouse.scaffold.init import annex1_legend
 from releve.warehouse.scaffold.recipes import recipe
+from releve.warehouse.scaffold.windows import window_of_day
 from releve.warehouse.scaffold.writing import study_text
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 
@@ -103,7 +105,28 @@ def _forest(experiment: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _steppe(experiment: dict[str, Any]) -> dict[str, Any]:
+    days = map(date.fromisoformat, steppe.DATES)
+    experiment["features"]["windows"] = dict(map(window_of_day, days))
+    return {
+        "sensors": {"drone": {"files": f"{INPUTS}/imagery"}},
+        "labels": [
+            {
+                "path": f"{INPUTS}/plots.gpkg",
+                "radius_m": 0.5,
+                "survey": {"records": f"{INPUTS}/releves.csv", **steppe.SURVEY},
+            },
+            {"path": f"{INPUTS}/points.gpkg", "class_column": "class", "parts": 5},
+            {"path": f"{INPUTS}/transect.gpkg", "class_column": "class", "spacing_m": 0.3},
+        ],
+        "legend": steppe.LEGEND,
+        "zones": {"observation": {"path": f"{INPUTS}/zones.gpkg", "name_column": "name"}},
+        "experiments": {"main": {"sensors": "drone", **experiment}},
+    }
+
+
 _DEMOS = {
+    "texture": (steppe.write_steppe, _steppe, 1000),
     "crowns": (forest.write_forest, _forest, 400),
     None: (valley.write_valley, _valley, 400),
     "habitats": (country.write_country, _country, 300),

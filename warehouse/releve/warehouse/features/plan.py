@@ -1,5 +1,6 @@
 """The names that an experiment's features, masks and expressions can use, and what each stands for."""
 
+import fnmatch
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from releve.sql import identifier, indices
 from releve.sql.composites import Composite, Variable
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
 from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.features.texture import Texture, descriptors
 from releve.warehouse.imagery.layers import LayerVariable, layer_variables
 from releve.warehouse.imagery.scene import Band
 from releve.warehouse.limits import MAX_FEATURES
@@ -22,6 +24,7 @@ from releve.warehouse.tables.learning import FEATURES, LANDSCAPE
 CLEAR_COUNT = "n_clear"
 BRIGHTNESS = "brightness"
 _FEW_FEATURES = 8
+_LUMA = "0.299 * R + 0.587 * G + 0.114 * B"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class ClearCount:
     """The number of a cell's clear dates."""
 
 
-Definition = Composite | LayerVariable | ClearCount | Expression
+Definition = Composite | LayerVariable | ClearCount | Expression | Texture
 
 
 class Summary(NamedTuple):
@@ -60,7 +63,11 @@ class FeaturePlan:
         self.names = [name for band in chosen for name in names_of[band]]
         """The candidate features."""
         for index in self._chosen(features.indices, indices.catalogue(), "indices"):
-            self.names += self._composites(index.lower(), self._index(index, bands))
+            names_of[index.lower()] = self._composites(index.lower(), self._index(index, bands))
+            self.names += names_of[index.lower()]
+        self.texture_images: list[str] = []
+        """The features that descriptors are computed from, one for each window."""
+        self.names += self._textures(names_of, bands)
         for source, sensor in enumerate(joined, 1):
             for band in sensor.bands:
                 self.names += self._composites(f"{sensor.name}_{band}", _band(source, band))
@@ -72,6 +79,8 @@ class FeaturePlan:
         self.names += [CLEAR_COUNT] * features.clear_count
         for name, text in features.custom.items():
             self.names.append(self._define(name, self._expression(text, f"custom.{name} under {self._section}")))
+        if features.only:
+            self.names = self._matching(features.only)
         self.summaries: dict[str, Summary] = {}
         self.is_sunlit = settings.unit == "object" and settings.objects.sunlit
         self.delineated_from: list[str] = []
@@ -91,11 +100,12 @@ class FeaturePlan:
 
     def used(self) -> dict[str, Definition]:
         """All that any step computes for a cell."""
-        return self.behind([*self._of_cells, *self.delineated_from, *[BRIGHTNESS] * self.is_sunlit])
+        used = self.behind([*self._of_cells, *self.delineated_from, *[BRIGHTNESS] * self.is_sunlit])
+        return self.behind([*used, *(value.image for value in used.values() if isinstance(value, Texture))])
 
-    def behind(self, names: Iterable[str]) -> dict[str, Definition]:
-        """These names and the masks' inputs, with everything that they are computed from, inputs first."""
-        needed = {*names, *(column for mask in self.masks.values() for column in mask.columns)}
+    def behind(self, names: Iterable[str], with_masks: bool = True) -> dict[str, Definition]:
+        """These names and the masks' inputs, with all that they take from their own cell, inputs first."""
+        needed = {*names, *(column for mask in self.masks.values() if with_masks for column in mask.columns)}
         for name, definition in reversed(self.definitions.items()):
             if name in needed and isinstance(definition, Expression):
                 needed.update(definition.columns)
@@ -105,6 +115,32 @@ class FeaturePlan:
         """Of the experiment's own sensors."""
         variables = [value.variable for value in self.used().values() if isinstance(value, Composite)]
         return list(dict.fromkeys(band for variable in variables if variable.source == 0 for _, band in variable.bands))
+
+    def _textures(self, names_of: Mapping[str, list[str]], bands: Mapping[str, list[Band]]) -> list[str]:
+        texture, names = self._settings.texture, []
+        if not (wanted := list(descriptors(texture))):
+            return []
+        by_symbol = {examples[0].symbol: name for name, examples in bands.items()}
+        if texture.of == "grey" and "grey" not in names_of and {*"RGB"} <= by_symbol.keys():
+            images = self._composites("grey", Variable(0, _LUMA, tuple((own, by_symbol[own]) for own in "RGB")))
+        else:
+            images = names_of[self._chosen([texture.of], names_of, "texture.of")[0]]
+        self.texture_images = images[:: len(set(self._settings.statistics))]
+        for word, descriptor in wanted:
+            for name in descriptor.names:
+                for image, window in zip(self.texture_images, self._settings.windows or [""], strict=True):
+                    names.append(
+                        self._define("_".join(filter(None, (word, name, window))), Texture(image, descriptor, name))
+                    )
+        return names
+
+    def _matching(self, patterns: Sequence[str]) -> list[str]:
+        matches = {pattern: fnmatch.filter(self.names, pattern) for pattern in patterns}
+        for pattern in (pattern for pattern, names in matches.items() if not names):
+            raise StudyError(
+                f'only under {self._section} has "{pattern}", which matches none of {listing(self.names, 12)}.'
+            )
+        return [name for name in self.names if any(name in names for names in matches.values())]
 
     def _plan_objects(self, objects: ObjectSettings, light: Sequence[str], layers: Iterable[str]) -> None:
         """`light` are the features whose mean is a cell's brightness, unless a custom feature of that name says."""

@@ -13,6 +13,7 @@ from releve.sql.composites import Calendar, Composite, composite_query, inputs_o
 from releve.sql.expressions import Expression
 from releve.warehouse.errors import StudyError
 from releve.warehouse.features.plan import CLEAR_COUNT, FeaturePlan
+from releve.warehouse.features.texture import Texture
 from releve.warehouse.imagery.layers import LayerVariable
 
 if TYPE_CHECKING:
@@ -22,14 +23,15 @@ _threads = threading.local()
 
 
 class FeatureQuery:
-    def __init__(self, plan: FeaturePlan, wanted: Sequence[str], calendar: Calendar) -> None:
-        needed = plan.behind(wanted)
+    def __init__(self, plan: FeaturePlan, wanted: Sequence[str], calendar: Calendar, with_masks: bool = True) -> None:
+        needed = plan.behind(wanted, with_masks)
         composites = {name: value for name, value in needed.items() if isinstance(value, Composite)}
         self.inputs = inputs_of(composites.values(), calendar)
         self.layers = {name: value for name, value in needed.items() if isinstance(value, LayerVariable)}
-        self._wanted, self._masks = list(wanted), plan.masks
+        self.textures = {name: value for name, value in needed.items() if isinstance(value, Texture)}
+        self._wanted, self._masks = list(wanted), plan.masks if with_masks else {}
         self._expressions = {name: value for name, value in needed.items() if isinstance(value, Expression)}
-        carried = (CLEAR_COUNT, *self.layers)
+        carried = (CLEAR_COUNT, *self.layers, *self.textures)
         self.columns = [*self.inputs.values(), *carried]
         """What `run` needs, each as float32 with NaN for a gap."""
         self._parts, self._compiling = (composites, calendar, carried), threading.Lock()
@@ -37,7 +39,7 @@ class FeatureQuery:
             name: own for name in wanted if name in composites and (own := sole_input(composites[name], calendar))
         }
         sources = {name: self.inputs[own] for name, own in copies.items()} | {name: name for name in carried}
-        is_copy = not plan.masks and all(name in sources for name in wanted)
+        is_copy = not self._masks and all(name in sources for name in wanted)
         self._copied = [sources[name] for name in wanted] if is_copy else None
         """The columns that already are the features, as for the bands of a single date."""
 

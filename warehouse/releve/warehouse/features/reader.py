@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.sql.composites import Input
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import calendar_of
 from releve.warehouse.features.plan import CLEAR_COUNT
 from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
+from releve.warehouse.features.texture import TextureReader
 from releve.warehouse.grid import Window
 from releve.warehouse.imagery.layers import LayerReader
 from releve.warehouse.imagery.observations import Observations
@@ -45,6 +47,7 @@ class FeatureReader:
         sources: Sequence[Observations],
         days: Sequence[int] | None,
         wanted: Sequence[str],
+        grey_range: tuple[float, float],
     ) -> None:
         study, settings = experiment.study, experiment.settings.features
         self._sources = sources
@@ -52,17 +55,22 @@ class FeatureReader:
         year_starts = study.sensors[partition.sensor].settings.year_starts
         self._calendar = calendar_of(settings, self._dates, days, year_starts)
         self._query = FeatureQuery(experiment.plan, wanted, self._calendar)
+        self._textures = TextureReader(self._query.textures, grey_range)
+        self._images = FeatureQuery(experiment.plan, self._textures.images, self._calendar, with_masks=False)
         self._min_windows = 0 if settings.fill == "mean" else settings.min_clear_share * len(self._calendar.midpoints)
         self._layers = LayerReader(study, experiment.grid, self._query.layers)
         # The first source's dates are read even without bands, since they decide which cells are usable.
-        self._bands: dict[tuple[int, int], dict[str, str]] = defaultdict(
-            dict, {(0, position): {} for window in self._calendar.dates[0] for position in window}
+        self._bands: dict[tuple[int, int], list[str]] = defaultdict(
+            list, {(0, position): [] for window in self._calendar.dates[0] for position in window}
         )
-        for (source, band, position), column in self._query.inputs.items():
-            self._bands[source, position][band] = column
-        width = len(self._query.columns) + len(wanted)
+        for source, band, position in self._query.inputs | self._images.inputs:
+            self._bands[source, position].append(band)
+        width = len(self._query.columns) + len(self._images.inputs) + len(wanted)
         self.batch_rows = max(1024, _VALUES_PER_THREAD // width)
-        self.tile_size = study.settings.compute.tile_size or (2 * TILE if self.batch_rows >= 4 * TILE**2 else TILE)
+        # The margin that texture needs around each tile is worth more memory to spare.
+        affordable = self.batch_rows * (4 if self._textures.margin else 1)
+        sides = [side * TILE for side in (2, 4)[: 1 + bool(self._textures.margin)] if (side * TILE) ** 2 <= affordable]
+        self.tile_size = study.settings.compute.tile_size or max(sides, default=TILE)
         self.threads = max(1, min(study.threads, 16 * _VALUES_PER_THREAD // (width * TILE**2)))
         """Fewer than the study's where very wide tiles would otherwise fill the memory."""
 
@@ -89,15 +97,28 @@ class FeatureReader:
 
     def _gather(self, window: Window, cells: NDArray | slice) -> dict[str, NDArray]:
         size = window.size if isinstance(cells, slice) else len(cells)
-        columns, clear, is_observed = {}, {}, np.zeros(size, bool)
+        outer = window.padded(self._textures.margin)
+        columns, images, clear, is_observed = {}, {}, {}, np.zeros(size, bool)
+
+        def at_cells(plane: NDArray) -> NDArray:
+            return plane[window.slices_in(outer)].ravel()[cells]
+
         for (source, position), bands in self._bands.items():
-            found = self._sources[source].read(self._dates[source][position], list(bands), window)
-            columns.update(
-                {name: plane.ravel()[cells] for name, plane in zip(bands.values(), found.values, strict=True)}
-            )
+            found = self._sources[source].read(self._dates[source][position], bands, outer)
+            for band, plane in zip(bands, found.values, strict=True):
+                if name := self._query.inputs.get(observed := Input(source, band, position)):
+                    columns[name] = at_cells(plane)
+                if name := self._images.inputs.get(observed):
+                    images[name] = plane.ravel()
             if source == 0:
-                clear[position] = found.is_clear.ravel()[cells]
-                is_observed |= found.is_observed.ravel()[cells]
+                clear[position] = at_cells(found.is_clear)
+                is_observed |= at_cells(found.is_observed)
+        if self._textures.images:
+            greys, _ = self._images.run(images | {CLEAR_COUNT: np.zeros(outer.size, np.float32)})
+            images.clear()
+            for image, values in zip(self._textures.images, greys.T, strict=True):
+                described = self._textures.describe(image, values.reshape(outer.shape))
+                columns.update({name: plane.ravel()[cells] for name, plane in described})
         columns.update({name: plane.ravel()[cells] for name, plane in self._layers.read(window).items()})
         columns[CLEAR_COUNT] = n_clear = sum(clear.values(), np.zeros(size, np.float32))
         clear_windows = sum(

@@ -1,10 +1,11 @@
-"""How far tuning searches. Budgets count fits, not seconds, so that results repeat."""
+"""How far tuning and selection search. Budgets count fits, not seconds, so that results repeat."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from releve.udfs.learners import learner
+from releve.udfs.vsurf import FULL, QUICK, Effort
 
 Grid = Mapping[str, Sequence[float]]
 
@@ -15,6 +16,7 @@ class Budget(NamedTuple):
     """For each model. None is every setting on every half."""
     largest: Mapping[str, float]
     """Values past these are not tried, since they make each fit slow and a model hardly better."""
+    selection: Effort
 
     def affordable(self, grid: Grid) -> Grid:
         """A parameter keeps at least its smallest value, so one that the user fixed is never changed."""
@@ -29,7 +31,7 @@ class Budget(NamedTuple):
         return min(in_full, self.fits or in_full)
 
 
-BUDGETS = {"default": Budget(3, 12, {"trees": 250}), "paper": Budget(30, None, {})}
+BUDGETS = {"default": Budget(3, 12, {"trees": 250}, QUICK), "paper": Budget(30, None, {}, FULL)}
 
 
 def untuned(grid: Grid) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """An experiment's samples as arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -57,6 +58,13 @@ class SampleSet:
             column("sample_id"), column("sensor"), column("year"), group_names, groups, class_names.tolist(), classes,
             names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"), column("_is_training"),
         )  # fmt: skip
+
+    def with_only(self, names: Sequence[str]) -> Self:
+        """With these features, in this order."""
+        if list(names) == self.feature_names:
+            return self
+        columns = [self.feature_names.index(name) for name in names]
+        return replace(self, feature_names=list(names), features=np.ascontiguousarray(self.features[:, columns]))
 
 
 def create_training_samples(db: "DuckDBPyConnection", experiment: Experiment) -> None:

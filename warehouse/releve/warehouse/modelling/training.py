@@ -12,6 +12,7 @@ from releve.udfs.learners import learner
 from releve.udfs.learners.base import Parameters, TrainingSet
 from releve.udfs.sample_filter import within_percentiles
 from releve.udfs.tuning import Score, search
+from releve.udfs.vsurf import Selection, vsurf
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned, untuned
 from releve.warehouse.modelling.ensemble import Ensemble, Member
@@ -46,13 +47,28 @@ class Fit(NamedTuple):
         return float(np.mean(own)) if own else None
 
 
+class Trained(NamedTuple):
+    ensemble: Ensemble
+    fits: list[Fit]
+    selection: Selection | None
+
+
 class Trainer:
     def __init__(self, experiment: Experiment, samples: SampleSet, db: "DuckDBPyConnection") -> None:
-        self._settings, self._samples, self._db = experiment.settings, samples, db
+        self._experiment, self._settings, self._samples, self._db = experiment, experiment.settings, samples, db
         self._budget = BUDGETS[experiment.settings.training.budget]
         self._seed, self._threads = experiment.study.settings.seed, experiment.study.threads
 
-    def fit(self, rows: NDArray) -> tuple[Ensemble, list[Fit]]:
+    def fit(self, rows: NDArray) -> Trained:
+        if self._settings.training.selection == "none":
+            return Trained(*self._fit_models(rows), None)
+        groups = self._samples.group_names[self._samples.groups[rows]]
+        selection = vsurf(self._training_set(rows), groups, self._budget.selection, self._seed, self._threads)
+        names = [self._samples.feature_names[column] for column in sorted(selection.selected)]
+        narrowed = Trainer(self._experiment, self._samples.with_only(names), self._db)
+        return Trained(*narrowed._fit_models(rows), selection)
+
+    def _fit_models(self, rows: NDArray) -> tuple[Ensemble, list[Fit]]:
         samples, learners = self._samples, self._settings.learners
         shares = list(self._shares(rows))
         is_vote = len(shares) * len(learners) > 1

@@ -85,7 +85,9 @@ def init_study(folder: Path, request: Request) -> list[str]:
     document["experiments"] = {
         sensor.name if len(labelled) > 1 else "main": {
             "sensors": [sensor.name],
-            **(_for_these_labels(chosen, objects) if chosen else _default_experiment(sensor, notes)),
+            **_with_windows(
+                _for_these_labels(chosen, objects) if chosen else _default_experiment(sensor), sensor, notes
+            ),
         }
         for sensor in labelled
     }
@@ -125,14 +127,18 @@ def _for_these_labels(experiment: dict[str, Any], objects: gpd.GeoDataFrame) -> 
     return experiment | {"objects": experiment["objects"] | {"crowns": {"radius_m": CrownSettings().radius_m}}}
 
 
-def _default_experiment(sensor: Sensor, notes: list[str]) -> dict[str, Any]:
+def _default_experiment(sensor: Sensor) -> dict[str, Any]:
     symbols = {band.symbol for band in sensor.bands.values()}
     has_ndvi = {"N", "R"} <= symbols and "ndvi" not in map(str.casefold, sensor.bands)
+    return {"learners": {"forest": {"trees": 200}}, "features": {"indices": ["NDVI"] * has_ndvi}}
+
+
+def _with_windows(experiment: dict[str, Any], sensor: Sensor, notes: list[str]) -> dict[str, Any]:
+    """Windows that suit the sensor's dates, unless a recipe has its own, and the years that fill them."""
+    if "windows" in experiment.get("features", {}):
+        return experiment
     windows = suggest_windows(sensor)
-    experiment = {
-        "learners": {"forest": {"trees": 200}},
-        "features": {"indices": ["NDVI"] * has_ndvi, "windows": windows},
-    }
+    experiment = experiment | {"features": experiment.get("features", {}) | {"windows": windows}}
     whole = whole_years(sensor, windows)
     if partial := sorted(set(sensor.years) - set(whole)):
         notes.append(

@@ -23,7 +23,7 @@ def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
     most = min(len(fullest), _MOST_FEATURES // len(sensor.bands))
     has_clouds = len(fullest) > _FEW_DATES or any(scene.quality for scene in sensor.scenes)
     if len(years) == 1 and not has_clouds and most == len(fullest) > 1:
-        return {f"{_MONTHS[day.month - 1]}{day.day}": (f"{day:%m-%d}",) * 2 for day in fullest}
+        return dict(map(window_of_day, fullest))
 
     def since_start(day: date) -> int:
         return (day.month - sensor.settings.year_starts) % 12
@@ -36,6 +36,10 @@ def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
     starts = [int(run[0]) for run in np.array_split(months, count)]
     ends = [start - 1 for start in starts[1:]] + months[-1:]
     return dict(_window(first, last, sensor.settings.year_starts) for first, last in zip(starts, ends, strict=True))
+
+
+def window_of_day(day: date) -> tuple[str, Period]:
+    return f"{_MONTHS[day.month - 1]}{day.day}", (f"{day:%m-%d}", f"{day:%m-%d}")
 
 
 def whole_years(sensor: Sensor, windows: Mapping[str, Period]) -> list[int]:

@@ -33,8 +33,10 @@ class TrainingSettings(Settings):
     """Weigh each class by the inverse of its frequency."""
     percentile_filter: tuple[Percent, Percent] | None = None
     """Train only on samples whose every feature lies within these percentiles of their class and year."""
+    selection: Literal["none", "vsurf"] = "none"
+    """Select among the features, anew in each fold. The map then computes only those."""
     budget: Literal["default", "paper"] = "default"
-    """How far tuning searches: within a fixed number of fits, or every setting on 30 repeated halves."""
+    """How far tuning and selection search: within a fixed number of fits, or with the papers' full settings."""
 
     @model_validator(mode="after")
     def _percentiles_rise(self) -> Self:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from releve.warehouse.settings.base import Name, OneOrMany, Settings
+from releve.warehouse.settings.texture import TextureSettings
 
 
 def _check_month_day(text: str) -> str:
@@ -65,6 +66,10 @@ class FeatureSettings(Settings):
     """Other sensors whose bands of the same year are resampled and added, as SENSOR_BAND."""
     custom: dict[Name, str] = {}
     """Your own features, each a SQL expression of other features, bands and layers."""
+
+    only: Annotated[list[str], OneOrMany] = []
+    """Keep only the features whose names match one of these patterns, such as "glcm*" or "*_june"."""
+    texture: TextureSettings = Field(default_factory=TextureSettings)
 
     @model_validator(mode="after")
     def _days_and_windows_fit(self) -> Self:

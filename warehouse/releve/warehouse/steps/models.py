@@ -16,9 +16,10 @@ from releve.warehouse.steps.features import Features
 from releve.warehouse.steps.splits import Splits
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.inputs import LABEL_STEPS
-from releve.warehouse.tables.learning import MODELS, TRAINING_CLASSES, TUNING
+from releve.warehouse.tables.learning import MODELS, SELECTED_FEATURES, TRAINING_CLASSES, TUNING
 
 if TYPE_CHECKING:
+    from releve.udfs.vsurf import Selection
     from releve.warehouse.modelling.samples import SampleSet
     from releve.warehouse.modelling.training import Fit
 
@@ -48,7 +49,10 @@ class Models(TrainingStep):
         from releve.warehouse.modelling.training import Trainer
 
         samples = SampleSet.read(db, self.experiment)
-        ensemble, fits = Trainer(self.experiment, samples, db).fit(np.flatnonzero(samples.is_training))
+        ensemble, fits, selection = Trainer(self.experiment, samples, db).fit(np.flatnonzero(samples.is_training))
+        if selection:
+            out.write(SELECTED_FEATURES, _selected_features(selection, samples.feature_names))
+            samples = samples.with_only(ensemble.features)
         out.entry.details.update(ensemble.save(partial(out.attach_arrays, MODELS)))
         paths = [path for _, _, path in out.entry.details["members"]]
         out.write(
@@ -110,6 +114,21 @@ def _describe(fit: "Fit", samples: "SampleSet") -> dict[str, Any]:
         "features": [samples.feature_names[column] for column in model.used_features],
         "tuning_accuracy": fit.tuning_accuracy,
     }
+
+
+def _selected_features(selection: "Selection", names: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "rank": rank,
+            "feature": names[column],
+            "importance": float(selection.importance[column]),
+            "importance_spread": float(selection.importance_spread[column]),
+            "passed_threshold": column in selection.thresholded,
+            "passed_interpretation": column in selection.interpreted,
+            "is_selected": column in selection.selected,
+        }
+        for rank, column in enumerate(selection.ranking, 1)
+    ]
 
 
 def _scores(fit: "Fit") -> list[dict[str, Any]]:

@@ -51,7 +51,7 @@ class Predictions(TrainingStep):
         )
         parts = []
         for repeat, fold, train, test in sides.fetchall():
-            ensemble = trainer.fit(np.array(train))[0] if fold else final
+            ensemble = trainer.fit(np.array(train)).ensemble if fold else final
             design = UNSEEN_GROUPS if fold else TEST_LABELS
             for rows, model, decision in self._answers(ensemble, final.name, samples, np.array(test)):
                 parts.append(_rows(samples, rows, decision, model=model, design=design, repeat=repeat, fold=fold))
@@ -97,7 +97,7 @@ class Predictions(TrainingStep):
         self, ensemble: Ensemble, name: str, samples: "SampleSet", tested: NDArray
     ) -> Iterator[tuple[NDArray, str, Decision]]:
         """The decision under `name`, and each member's own answer, partition by partition."""
-        settings = self.experiment.settings.decision
+        settings, samples = self.experiment.settings.decision, samples.with_only(ensemble.features)
 
         def ask(partition: Partition) -> list[tuple[NDArray, str, Decision]]:
             rows = tested[(samples.sensors[tested] == partition.sensor) & (samples.years[tested] == partition.year)]

@@ -18,11 +18,13 @@ from releve.warehouse.steps.pixels import Pixels
 if TYPE_CHECKING:
     from releve.warehouse.features.reader import Cells, FeatureReader
 
+BYTE_RANGE = (0.0, 255.0)
+
 
 class FeatureReadingStep(PartitionedStep):
     def needs(self) -> Sequence[Step]:
         days = Days.instances(self.study, self.experiment)
-        return [*self._pixels(), *days, *([self.sibling(Layers)] if self._layers() else [])]
+        return [*self._pixels(), *days, *self._grey_scales(), *([self.sibling(Layers)] if self._layers() else [])]
 
     def upstream_digests(self) -> list[str]:
         # `inputs` holds the layers that are used, so that a change to another one costs nothing.
@@ -52,7 +54,9 @@ class FeatureReadingStep(PartitionedStep):
         settings = self.experiment.settings.features
         days = self.sibling(Days).entry.details["days"] if settings.least_cloudy else settings.days_of_year
         sources = [pixels.observations(self.experiment.grid) for pixels in self._pixels()]
-        return closing(FeatureReader(self.experiment, self.partition, sources, days, wanted))
+        measured = [tuple(step.entry.details["range"]) for step in self._grey_scales()]
+        grey_range = settings.texture.range or next(iter(measured), BYTE_RANGE)
+        return closing(FeatureReader(self.experiment, self.partition, sources, days, wanted, grey_range))
 
     def read(
         self,
@@ -74,6 +78,11 @@ class FeatureReadingStep(PartitionedStep):
     def imagery(self, crs: str) -> shapely.Geometry:
         sensor, year = self.partition
         return footprint(self.study.sensors[sensor].scenes_by_year[year].values(), crs)
+
+    def _grey_scales(self) -> Sequence[Step]:
+        from releve.warehouse.steps.grey_scale import GreyScale
+
+        return GreyScale.instances(self.study, self.experiment)
 
     def _pixels(self) -> list[Pixels]:
         sensor, year = self.partition

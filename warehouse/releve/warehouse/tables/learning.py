@@ -35,6 +35,12 @@ DAYS = declare(
     number("clear_share_labels", "The same at the labels."),
     flag("is_chosen", "Among the clearest by the mean of the two."),
 )  # fmt: skip
+GREY_SCALES = declare(
+    "grey_scales", "One row per experiment with texture: the range that is divided into 256 greys.", "experiment",
+    EXPERIMENT,
+    number("black", "This value and lower ones."),
+    number("white", "This value and higher ones."),
+)  # fmt: skip
 UNITS = declare(
     "units", "One row per object to classify.", "experiment sensor year unit_id",
     *PARTITION, UNIT_ID, ROW, COL, UNIT_AREA,
@@ -105,6 +111,16 @@ TRAINING_CLASSES = declare(
     count("n_filtered", "Of those, removed by the percentile filter."),
     count("n_borrowed", "Samples of other years that the year's own models also learn, since it lacks a class."),
     flag("is_year_skipped", "The year has no models of its own, since it holds fewer than two classes."),
+)  # fmt: skip
+SELECTED_FEATURES = declare(
+    "selected_features", "One row per candidate feature: how far it came in the selection for the final models.",
+    "experiment rank",
+    EXPERIMENT, count("rank", "By importance, from 1."), FEATURE,
+    number("importance", "Mean decrease in out-of-bag accuracy when it is shuffled, resampling groups."),
+    number("importance_spread", "Standard deviation of that over the forests."),
+    flag("passed_threshold", "Kept by VSURF's first step."),
+    flag("passed_interpretation", "Kept by its second."),
+    flag("is_selected", "Kept by its third, and used by the models."),
 )  # fmt: skip
 TUNING = declare(
     "tuning", "One row per model, setting and half that the search for the final models scored.",
