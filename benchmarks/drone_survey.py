@@ -49,7 +49,7 @@ def main() -> int:
     print(
         f"{cells:,} pixels on six dates, from files to map with validation: {seconds:.0f} s, peak memory {peak:.0f} MB"
     )
-    print(f"  from {len(features)} selected features: {', '.join(features)}")
+    print(f"  from {len(features)} selected features")
     return 0 if peak <= MOST_MEGABYTES else 1
 
 

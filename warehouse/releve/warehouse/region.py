@@ -1,6 +1,7 @@
 """Which cells of a grid a shape covers. A cell belongs to a shape that holds its centre."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from releve.warehouse.grid import Grid, Window, reproject_points
 # Breaks ties for a centre exactly on an edge, the same way in every tile.
 _NUDGE = 1e-6
 CENTRE = 0.5 + _NUDGE
+# rasterio silences a warning of its own while it rasterises, in a way that two threads undo.
+_RASTERISING = threading.Lock()
 
 
 class Region:
@@ -47,7 +50,8 @@ class Region:
             return np.ones(window.shape, bool)
         polygons = [part for part in shapely.get_parts(nearby) if part.area > 0]
         transform = Affine.translation(col + _NUDGE, row + _NUDGE)
-        return rasterize(polygons, out_shape=window.shape, transform=transform, dtype="uint8").view(bool)
+        with _RASTERISING:
+            return rasterize(polygons, out_shape=window.shape, transform=transform, dtype="uint8").view(bool)
 
     def lattice(self, most: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Rows and columns of about `most` evenly spaced cells inside, or of all where there are fewer."""

@@ -23,7 +23,7 @@ EXPORTED_TABLES = (
     maps.UNCLASSIFIED_AREAS, maps.AREA_CHANGE, maps.MERGED_AREA_CHANGE, maps.TRANSITIONS,
     learning.CLASS_SPECTRA, inputs.LABEL_PROBLEMS, inputs.LABEL_STEPS, validation.MERGED_ACCURACY, maps.CLASS_SHARES,
     validation.COMPARISONS, analysis.IMPORTANCE, analysis.BEST_SUBSETS, analysis.ACCURACY_CURVE,
-    validation.REVIEW_QUEUE, survey.PLOT_PHASES, survey.HABITAT_INDICATORS,
+    validation.REVIEW_QUEUE, survey.PLOT_PHASES, survey.HABITAT_INDICATORS, learning.SELECTED_FEATURES,
 )  # fmt: skip
 
 

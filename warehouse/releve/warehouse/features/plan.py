@@ -129,9 +129,8 @@ class FeaturePlan:
         for word, descriptor in wanted:
             for name in descriptor.names:
                 for image, window in zip(self.texture_images, self._settings.windows or [""], strict=True):
-                    names.append(
-                        self._define("_".join(filter(None, (word, name, window))), Texture(image, descriptor, name))
-                    )
+                    words = filter(None, (word, name.removeprefix(f"{word}_"), window))
+                    names.append(self._define("_".join(words), Texture(image, descriptor, name)))
         return names
 
     def _matching(self, patterns: Sequence[str]) -> list[str]:
