@@ -109,8 +109,12 @@ def elsewhere(root):
     )
 
 
-def with_another_unit(root):
+def with_another_type_and_unit(root):
     save_raster(root / "imagery" / "scene_2021-06-15.tif", image().astype("float32") * 257)
+
+
+def with_another_unit(root):
+    save_raster(root / "imagery" / "scene_2021-06-15.tif", image() // 100 + 1)
 
 
 def with_a_layer_elsewhere(root):
@@ -142,7 +146,8 @@ def truncated(root):
         (lambda root: edit(root, validation__folds="five"), ["validation.folds is 'five'"]),
         (lambda root: edit(root, experiments={"../up": {"sensors": "drone"}}), ['"../up" cannot be a name']),
         (lambda root: edit(root, area={"path": "nowhere.gpkg"}), ["nowhere.gpkg does not exist"]),
-        (with_another_unit, ["drone 2021 and drone 2020, which are in different units"]),
+        (with_another_type_and_unit, ["scene_2021-06-15.tif", "their units differ", "gdal_edit -scale"]),
+        (with_another_unit, ["drone 2020 and drone 2021, which are in different units"]),
         (with_a_layer_elsewhere, ["soil.tif) misses the imagery", "x 590,000 to 590,900"]),
         (lambda root: edit(root, main__masks={"town": "nir = 'urban'"}), ["town = nir = 'urban'", "are numbers"]),
         (lambda root: edit(root, main__decision__accept_votes=5), ["accept_votes is 5", "has 1 model"]),

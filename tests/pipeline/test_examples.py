@@ -68,8 +68,9 @@ def test_slovenia(shared, tmp_path):
         assert rows(root, "select count(*) filter (where flag = 'cloud'), count(*) from pixels_sentinel2") == [
             (mask.read().sum(), 68 * 100 * 101)
         ]
-    [(accuracy,)] = rows(root, "select overall_accuracy from accuracy where is_final")
-    assert accuracy > max(0.65, plain_forest_accuracy(root) - 0.02)
+    [(accuracy, high)] = rows(root, "select overall_accuracy, overall_accuracy_high from accuracy where is_final")
+    # The data's reference score, 0.703, comes from other features and folds.
+    assert accuracy > plain_forest_accuracy(root) - 0.02 and high > 0.703
     assert rows(root, "select count(*) from label_problems where step = 'no_class'") == [(4,)]
     belts = rows(root, "select zone, sum(n_cells) from class_areas where year = 2017 and zone != 'all' group by all")
     with rasterio.open(shared / "data" / "sentinel2_slovenia" / "DEM.tif") as elevation:

@@ -18,10 +18,11 @@ def steppe(tmp_path_factory):
     return root
 
 
-def test_444_features_are_built_and_a_few_selected(steppe):
-    assert rows(
-        steppe, "select count(*), count(*) filter (where is_selected) between 2 and 60 from selected_features"
-    ) == [(444, True)]
+def test_444_features_are_built_and_the_model_takes_the_selected(steppe):
+    is_selected = dict(rows(steppe, "select feature, is_selected from selected_features"))
+    [(used,)] = rows(steppe, "select features from models where experiment = 'main'")
+    assert len(is_selected) == 444 > 2 * len(used)
+    assert set(used) == {feature for feature in is_selected if is_selected[feature]}
     widths = "select experiment, count(distinct feature) from class_spectra group by all"
     assert dict(rows(steppe, widths)) == {
         "main": 444,

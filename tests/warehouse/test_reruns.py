@@ -89,7 +89,7 @@ def test_a_decision_rule_fits_no_final_model_again(study):
 
 def test_a_second_experiment_leaves_the_first_alone_and_can_be_removed(study):
     edit(study, experiments__other={"sensors": "drone", "learners": {"forest": {"trees": 3}}})
-    assert all(key.startswith("other/") for key in build(study))
+    assert [key for key in build(study) if not key.startswith("other/")] == ["comparisons"]
     assert rows(study, "select count(distinct (sample_id, fold, role)) = count(*) / 2 from splits") == [(True,)]
     edit(study, experiments__other=None)
     assert build(study) == []

@@ -79,7 +79,9 @@ def test_texture_is_that_of_the_luma_and_missing_where_a_date_is(described):
     for name, values in glcm_texture(grey, radius=5, offset=(2, -1)).items():
         np.testing.assert_array_equal(found[f"glcm11_{name}_may"], values[cells], err_msg=name)
     assert (found["glcm5_contrast_july"].isna() == (found["col"] < 10)).all()
-    assert rows(described, "select count(*), count(class) from map") == [(6000, 6000)]
+    # No sample lacks May, so the ten columns that only July covers are not guessed.
+    reasons = rows(described, "select reason, count(*), min(col) from map group by all order by 3")
+    assert reasons == [(None, 5400, 0), ("missing_feature", 600, 90)]
 
 
 def test_a_long_reach_gives_the_unbounded_profile(tmp_path):
