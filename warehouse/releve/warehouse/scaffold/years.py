@@ -30,7 +30,9 @@ def settle_years(
         notes.append(f"The sites are taken to hold their habitats in all of {listing(imaged)}.")
         return set(imaged)
     middle = objects["date_from"] + (objects["date_to"] - objects["date_from"]) / 2
-    dated = (middle.dt.year - (middle.dt.month < sensors[0].settings.year_starts)).astype("Int64").fillna(objects["year"])
+    dated = (
+        (middle.dt.year - (middle.dt.month < sensors[0].settings.year_starts)).astype("Int64").fillna(objects["year"])
+    )
     own_years = {int(year) for year in dated.dropna()}
     is_mostly_missed = 2 * dated.isin(imaged).sum() < dated.count()
     if own_years and (is_mostly_missed or (wanted in imaged and wanted not in own_years)):
