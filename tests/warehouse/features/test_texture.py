@@ -89,7 +89,9 @@ def test_a_long_reach_gives_the_unbounded_profile(tmp_path):
     build(root, until="features")
     found, cells = features_of(root)
     for name, values in morphological_profile(grainy(7)[1]).items():
-        np.testing.assert_array_equal(found[f"profile_{name}_july"], values[cells], err_msg=name)
+        np.testing.assert_array_equal(
+            found[f"profile_{name.removeprefix('profile_')}_july"], values[cells], err_msg=name
+        )
 
 
 def test_selection_finds_the_texture_and_the_map_computes_nothing_else(tmp_path, monkeypatch):
