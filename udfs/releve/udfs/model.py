@@ -22,6 +22,10 @@ class Model(ABC):
     def predict_proba(self, features: NDArray) -> NDArray[np.floating]:
         """One row per input row and one column per class."""
 
+    def scores(self, features: NDArray) -> NDArray[np.floating]:
+        """Evidence for each class, on a scale that calibration turns into probabilities by a softmax."""
+        return np.log(self.predict_proba(features) + np.float32(1e-3))
+
     def classify(self, features: NDArray) -> tuple[NDArray, NDArray[np.float32]]:
         """The class of each row, and the model's confidence in it from 0 to 1."""
         probabilities = self.predict_proba(features)

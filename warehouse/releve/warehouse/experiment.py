@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from releve.udfs.learners.base import Network
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.features.plan import FeaturePlan
 from releve.warehouse.grid import Grid
@@ -61,7 +62,27 @@ class Experiment:
 
     @property
     def grid(self) -> Grid:
+        """Of samples and maps."""
+        return self.pixel_grid
+
+    @property
+    def pixel_grid(self) -> Grid:
+        """On which `plan` is computed."""
         return self.sensors[0].grid
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The candidate features of its unit."""
+        return self.plan.names
+
+    @property
+    def patch_inputs(self) -> list[object]:
+        """What the features of its patches depend on, beside their pixels."""
+        return [self.settings.patches] if self.settings.unit == "patch" else []
+
+    @property
+    def network(self) -> Network:
+        return Network()
 
     @cached_property
     def plan(self) -> FeaturePlan:

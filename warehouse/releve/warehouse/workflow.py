@@ -4,45 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.sensor import Partition
-from releve.warehouse.steps.accuracy import Accuracy, Confusion
-from releve.warehouse.steps.analysis import AccuracyCurve, BestSubsets, Importance
-from releve.warehouse.steps.areas import AreaChange, ClassAreas, Transitions
 from releve.warehouse.steps.base import Step
-from releve.warehouse.steps.days import Days
-from releve.warehouse.steps.features import Features, Landscape
-from releve.warehouse.steps.grey_scale import GreyScale
-from releve.warehouse.steps.ground_truth import Layers, Objects, Zones
-from releve.warehouse.steps.map import Map
-from releve.warehouse.steps.models import Models
-from releve.warehouse.steps.pixels import Pixels
-from releve.warehouse.steps.predictions import Predictions
-from releve.warehouse.steps.review import Comparisons, Review
-from releve.warehouse.steps.samples import Samples
-from releve.warehouse.steps.scenes import Scenes, SceneShifts
-from releve.warehouse.steps.splits import Splits
-from releve.warehouse.steps.survey import HabitatIndicators, PlotPhases
-from releve.warehouse.steps.units import Units
+from releve.warehouse.steps.discovery import study_steps
 from releve.warehouse.storage.catalog import refresh_catalog
 from releve.warehouse.study import Study
-
-STEPS: tuple[type[Step], ...] = (
-    Objects, Layers, Zones, Scenes, SceneShifts, Pixels, Days, GreyScale, Units, Samples, Features, Landscape,
-    Splits, Models, Predictions, Confusion, Accuracy, Review, Importance, AccuracyCurve, BestSubsets, Comparisons,
-    Map, ClassAreas, Transitions, AreaChange, PlotPhases, HabitatIndicators,
-)  # fmt: skip
-"""Each comes after those that it needs."""
 
 
 class Workflow:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.steps = {
-            step.key: step
-            for kind in STEPS
-            for experiment in (study.experiments.values() if kind.is_per_experiment else [None])
-            for step in kind.instances(study, experiment)
-        }
-        self.needs = {key: [need.key for need in step.needs()] for key, step in self.steps.items()}
+        self.steps, self.needs = study_steps(study)
         self._current: set[str] = set()
         self.on_compute: Callable[[Step], None] = lambda step: None
 

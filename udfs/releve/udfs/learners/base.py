@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -24,14 +24,24 @@ class Parameter(NamedTuple):
     description: str
 
 
+class Network(NamedTuple):
+    """Where a neural network starts from."""
+
+    backbone: str | None = None
+    """A name on Hugging Face, or a folder."""
+    weights: str | None = None
+    """A file."""
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     features: NDArray
-    """float32, (rows, features), NaN where missing."""
+    """float32, (rows, features), NaN where missing. For a learner that sees images, uint8 (rows, bands, side, side)."""
     classes: NDArray
     """An integer code per row. Codes may have gaps."""
     balance_classes: bool = False
     """Weigh each class by the inverse of its frequency."""
+    network: Network = field(default_factory=Network)
 
     def weights(self) -> NDArray[np.float64]:
         """A weight per row. Their mean is 1."""
@@ -45,6 +55,8 @@ class Learner(ABC):
     """Fits models. Importing a learner imports no library: that waits until it fits or loads a model."""
 
     parameters: ClassVar[Mapping[str, Parameter]]
+    sees_images: ClassVar[bool] = False
+    """It takes each patch's image in place of features, and its models are stored as safetensors."""
     sharing_a_fit: ClassVar[tuple[str, ...]] = ()
     """Settings that differ only in these parameters cost `predict_grid` one fit between them."""
 
@@ -87,5 +99,5 @@ class Learner(ABC):
     def _classify_left_out(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> NDArray:
         """One draw of `out_of_bag`. Learners override this if they can do better than repeat the rows."""
         rows = np.repeat(np.arange(len(counts)), counts)
-        drawn = TrainingSet(training.features[rows], training.classes[rows], training.balance_classes)
+        drawn = replace(training, features=training.features[rows], classes=training.classes[rows])
         return self.fit(drawn, parameters, seed, 1).classify(training.features[counts == 0])[0]

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from releve.sql.composites import Input
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import calendar_of
+from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.plan import CLEAR_COUNT
 from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
@@ -25,18 +25,6 @@ from releve.warehouse.sensor import Partition
 
 _STATE = "_state"
 _VALUES_PER_THREAD = 2**24
-
-
-class Cells(NamedTuple):
-    features: NDArray[np.float32]
-    state: NDArray[np.uint8]
-    n_clear: NDArray
-
-    @classmethod
-    def joined(cls, parts: Sequence["Cells"], positions: Sequence[NDArray]) -> "Cells":
-        """`positions`, one after another, say where the parts' rows belong."""
-        back = np.argsort(np.concatenate(positions))
-        return cls(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
 
 
 class FeatureReader:
@@ -58,7 +46,7 @@ class FeatureReader:
         self._textures = TextureReader(self._query.textures, grey_range)
         self._images = FeatureQuery(experiment.plan, self._textures.images, self._calendar, with_masks=False)
         self._min_windows = 0 if settings.fill == "mean" else settings.min_clear_share * len(self._calendar.midpoints)
-        self._layers = LayerReader(study, experiment.grid, self._query.layers)
+        self._layers = LayerReader(study, experiment.pixel_grid, self._query.layers)
         # The first source's dates are read even without bands, since they decide which cells are usable.
         self._bands: dict[tuple[int, int], list[str]] = defaultdict(
             list, {(0, position): [] for window in self._calendar.dates[0] for position in window}

@@ -1,14 +1,27 @@
 """Groups: labels that are too alike to stand on different sides of a split."""
 
 import math
+from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from releve.warehouse.ground import nominal_cell_size_m
+
+if TYPE_CHECKING:
+    from releve.warehouse.study import Study
+
 _BLOCKS_A_SIDE = 8
 _MIN_CELLS_A_SIDE = 3
+
+
+def group_labels(objects: gpd.GeoDataFrame, study: "Study") -> tuple[gpd.GeoDataFrame, float]:
+    """With `group_id` and `is_in_block`, and the size of the blocks."""
+    coarsest = max(nominal_cell_size_m(sensor.grid) for sensor in study.sensors.values())
+    block_size = study.settings.validation.block_size_m or default_block_size(objects, coarsest)
+    return assign_groups(objects, block_size), block_size
 
 
 def default_block_size(objects: gpd.GeoDataFrame, cell_size_m: float) -> float:

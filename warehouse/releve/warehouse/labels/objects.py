@@ -11,8 +11,8 @@ import shapely
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.experiment import describe_extent
 from releve.warehouse.grid import parse_crs, reproject_outline
-from releve.warehouse.ground import LON_LAT, nominal_cell_size_m
-from releve.warehouse.labels.groups import assign_groups, default_block_size
+from releve.warehouse.ground import LON_LAT
+from releve.warehouse.labels.groups import group_labels
 from releve.warehouse.labels.loading import load_labels
 from releve.warehouse.labels.sampling import idle_keys, sample_shapes
 from releve.warehouse.sensor import footprint
@@ -58,10 +58,8 @@ def study_labels(study: "Study") -> StudyLabels:
             raise _misses_imagery(str(path), of_file, imagery, study.crs)
     objects["years"] = _years_without_dates(objects, study)
 
-    coarsest = max(nominal_cell_size_m(sensor.grid) for sensor in study.sensors.values())
-    block_size = study.settings.validation.block_size_m or default_block_size(objects, coarsest)
     was_test_only = objects["is_test_only"]
-    objects = assign_groups(objects, block_size)
+    objects, block_size = group_labels(objects, study)
     if moved := int((objects["is_test_only"] & ~was_test_only).sum()):
         notes.append(f"{moved:,} labels share a group with test-only labels, so they too only test.")
     trainable = objects[objects["is_on_imagery"] & ~objects["is_test_only"]]

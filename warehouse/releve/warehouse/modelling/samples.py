@@ -42,7 +42,7 @@ class SampleSet:
             "sample_id in (from training_samples) as is_training, "
             'row_number() over (order by year, sensor, "row", col, class) - 1 as position from samples'
         )
-        names = experiment.plan.names
+        names = experiment.feature_names
         table = db.sql(
             "select features.*, numbered.is_test_only as _is_test_only, numbered.is_training as _is_training "
             f"from {identifier(FEATURES.of(experiment.name).name)} as features "

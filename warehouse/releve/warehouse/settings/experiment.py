@@ -7,21 +7,14 @@ from pydantic import Field, field_validator, model_validator
 from releve.udfs.learners import learner, learner_names
 from releve.warehouse.errors import did_you_mean, listing
 from releve.warehouse.settings.base import ClassText, Name, OneOrMany, Settings, Year
+from releve.warehouse.settings.cleaning import CleaningSettings
 from releve.warehouse.settings.features import FeatureSettings
 from releve.warehouse.settings.objects import OBJECT_SOURCES, AnalysisSettings, ObjectSettings
+from releve.warehouse.settings.patches import PatchSettings
+from releve.warehouse.settings.sampling import SamplingSettings
+from releve.warehouse.settings.summary import SummarySettings
 
 Percent = Annotated[float, Field(ge=0, le=100)]
-
-
-class SamplingSettings(Settings):
-    """How labels become samples."""
-
-    inward_buffer_m: float = Field(0, ge=0)
-    """Shrink polygons by this much, to avoid mixed pixels at their edges."""
-    min_pixels: int = Field(1, ge=1)
-    """Leave out a polygon that holds fewer cell centres than this."""
-    max_per_group: int = Field(200, ge=1)
-    """Most samples of one class from one group in one year, so that a large polygon cannot swamp its class."""
 
 
 class TrainingSettings(Settings):
@@ -73,8 +66,8 @@ class ExperimentSettings(Settings):
     """Years whose labels train. By default, all. Labels of other mapped years only test."""
     map_years: Annotated[list[Year], OneOrMany] | None = None
     """Years to map. By default, all. An empty list validates without mapping."""
-    unit: Literal["pixel", "object"] = "pixel"
-    """What is classified. Objects are set under [objects]."""
+    unit: Literal["pixel", "object", "patch"] = "pixel"
+    """What is classified. Objects are set under [objects], and patches under [patches]."""
     classes: list[ClassText] | None = Field(None, min_length=2)
     """Use only the labels of these classes."""
     masks: dict[Name, str] = {}
@@ -86,13 +79,16 @@ class ExperimentSettings(Settings):
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     decision: DecisionSettings = Field(default_factory=DecisionSettings)
     objects: ObjectSettings = Field(default_factory=ObjectSettings)
+    patches: PatchSettings = Field(default_factory=PatchSettings)
+    cleaning: CleaningSettings = Field(default_factory=CleaningSettings)
+    summary: SummarySettings = Field(default_factory=SummarySettings)
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
     variants: dict[Name, dict[str, Any]] = {}
     """Other settings to compare on the same folds, each as the keys that differ. A variant is the experiment EXPERIMENT_NAME, and is mapped only if it sets map_years."""  # noqa: E501
 
     def variant(self, name: str) -> "ExperimentSettings":
         """A variant's keys replace these, one by one within the sections."""
-        merged = self.model_dump(exclude_unset=True, exclude={"variants", "analysis"})
+        merged = self.model_dump(exclude_unset=True, exclude={"variants", "analysis", "summary"})
         merged["analysis"] = {"bootstraps": self.analysis.bootstraps}
         for key, value in self.variants[name].items():
             is_section = isinstance(getattr(self, key, None), Settings) and isinstance(value, dict)

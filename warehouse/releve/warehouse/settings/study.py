@@ -6,37 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, PositiveFloat, Tag, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.settings.base import Name, OneOrMany, Settings
+from releve.warehouse.settings.compute import ComputeSettings
 from releve.warehouse.settings.experiment import ExperimentSettings
 from releve.warehouse.settings.labels import ClassSettings, LabelSettings, PathOrSection, VectorSettings
 from releve.warehouse.settings.layers import LayerSettings, LayerZoneSettings, PolygonZoneSettings
 from releve.warehouse.settings.sensor import SensorSettings
+from releve.warehouse.settings.validation import ValidationSettings
 
 STUDY_FILE = "study.toml"
-
-
-class ValidationSettings(Settings):
-    """How accuracy is measured. All experiments share these folds."""
-
-    folds: int = Field(5, ge=2, le=100)
-    """Number of folds. Two folds with several repeats are repeated halves."""
-    repeats: int = Field(1, ge=1, le=100)
-    """How often the groups are dealt into folds anew."""
-    block_size_m: PositiveFloat | None = None
-    """Side of the squares that group points without a group column. By default, about 64 cover the labels."""
-
-
-class ComputeSettings(Settings):
-    """How the work is done. No result depends on these."""
-
-    threads: int | None = Field(None, ge=1, le=1024)
-    """By default, one per core."""
-    tile_size: int | None = Field(None, ge=16, le=4096)
-    """Side of a tile of work, in cells. By default 512, or 256 for many bands and dates."""
 
 
 def _kind_of_zone(section: Any) -> str:

@@ -64,7 +64,7 @@ class Importance(AnalysisStep):
 
         from releve.udfs.importance import discriminant_analysis, forest_importance
 
-        drawn, names, study = self.bootstraps(db), np.array(self.experiment.plan.names), self.study
+        drawn, names, study = self.bootstraps(db), np.array(self.experiment.feature_names), self.study
         forest = forest_importance(
             drawn.training, drawn.counts(_TREES), self.parameters("forest"), study.settings.seed, study.threads
         )
@@ -108,7 +108,7 @@ class AccuracyCurve(AnalysisStep):
         drawn, curve = self.bootstraps(db), self.experiment.settings.analysis.curve
         assert curve is not None
         sizes, rows = sorted(set(curve.trees)), []
-        for tried in sorted({min(own, len(self.experiment.plan.names)) for own in curve.split_features}):
+        for tried in sorted({min(own, len(self.experiment.feature_names)) for own in curve.split_features}):
             parameters = self.parameters("forest") | {"split_features": tried}
             forests = (
                 drawn.votes("forest", parameters, drawn.counts(sizes[-1], repeat), repeat)
@@ -133,7 +133,7 @@ class BestSubsets(AnalysisStep):
         from releve.udfs.out_of_bag import accuracy_curve
 
         drawn, analysis = self.bootstraps(db), self.experiment.settings.analysis
-        wanted, names = analysis.best_subsets, self.experiment.plan.names
+        wanted, names = analysis.best_subsets, self.experiment.feature_names
         assert wanted is not None
         counts, subsets = drawn.counts(wanted.bootstraps), list(combinations(range(len(names)), wanted.size))
         picked = {

@@ -36,7 +36,7 @@ class Features(FeatureReadingStep):
         return [*super().needs(), self.sibling(Samples)]
 
     def compute(self, db: Database, out: Output) -> None:
-        names = self.experiment.plan.names
+        names = self.experiment.feature_names
         samples = db.sql(
             'select sample_id, group_id, class, "row", col, st_aswkb(geometry) as wkb from samples'
         ).to_arrow_table()
@@ -51,7 +51,7 @@ class Features(FeatureReadingStep):
         out.write(CLASS_SPECTRA, db.sql(query("class_spectra")))
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
-        return {"features": len(self.experiment.plan.names)}
+        return {"features": len(self.experiment.feature_names)}
 
 
 class Landscape(FeatureReadingStep):
@@ -70,7 +70,7 @@ class Landscape(FeatureReadingStep):
         return super().inputs(), self.experiment.area_digest
 
     def compute(self, db: Database, out: Output) -> None:
-        names = self.experiment.plan.names
+        names = self.experiment.feature_names
         if units := Units.used_by(self):
             found = self.read(names, shapes=units[0].stored().evenly(_LANDSCAPE_CELLS))
         else:

@@ -1,8 +1,8 @@
 """Classifying every cell or object of the study area."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
+from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.features import Landscape
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.reading_features import FeatureReadingStep
+from releve.warehouse.steps.tiles import TileWork, write_tiles
 from releve.warehouse.steps.units import LEFT_OUT, Units
 from releve.warehouse.storage.maps import StoredMap, outcome_table
 from releve.warehouse.storage.output import Output
@@ -54,37 +55,41 @@ class Map(FeatureReadingStep):
         return StoredMap(self.study.root, self.entry)
 
     def compute(self, db: Database, out: Output) -> None:
-        experiment, units = self.experiment, Units.used_by(self)
-        ensemble = self.sibling(Models).ensemble()
-        more_masks = (*LEFT_OUT, OUTSIDE_OBJECTS) if units else ()
-        classifier = MapClassifier(ensemble, self.sibling(Landscape).centres(ensemble), experiment.settings, more_masks)
-        if units:
-            self._map_objects(db, out, classifier, units[0].stored())
+        classifier = self._classifier
+        if units := Units.used_by(self):
+            outcomes = self._map_objects(db, out, classifier, units[0].stored())
+            self._paint(out, units[0].stored(), outcomes)
         else:
-            with self.features(classifier.wanted) as reader:
-                self._write_cells(
-                    out,
-                    lambda *tile: classifier.classify(*reader.in_window(*tile)[:2]),
-                    reader.tile_size,
-                    reader.threads,
-                )
-        out.entry.details.update(experiment=experiment.name, **self.partition._asdict())
-        out.entry.details.update(grid=vars(experiment.grid), outcomes=classifier.outcomes)
+            out.entry.details["n_cells"] = write_tiles(self, out, MAP)
+        out.entry.details.update(experiment=self.experiment.name, **self.partition._asdict())
+        out.entry.details.update(grid=vars(self.experiment.grid), outcomes=classifier.outcomes)
 
-    def _map_objects(self, db: Database, out: Output, classifier: MapClassifier, units: "UnitFile") -> None:
+    @contextmanager
+    def tile_work(self) -> Iterator[TileWork]:
+        classifier = self._classifier
+        with self.features(classifier.wanted) as reader:
+            yield self._work(
+                lambda *tile: classifier.classify(*reader.in_window(*tile)[:2]), reader.tile_size, reader.threads
+            )
+
+    @cached_property
+    def _classifier(self) -> MapClassifier:
+        ensemble = self.sibling(Models).ensemble()
+        more_masks = (*LEFT_OUT, OUTSIDE_OBJECTS) if Units.used_by(self) else ()
+        return MapClassifier(ensemble, self.sibling(Landscape).centres(ensemble), self.experiment.settings, more_masks)
+
+    def _map_objects(self, db: Database, out: Output, classifier: MapClassifier, units: "UnitFile") -> NDArray:
         import pyarrow as pa
 
         from releve.warehouse.arrow import with_nulls
         from releve.warehouse.features.objects import ObjectReader, cell_features
-        from releve.warehouse.units.painting import paint
-        from releve.warehouse.units.unit_file import BLOCK
 
         plan, outcomes = self.experiment.plan, np.zeros(len(units), np.uint16)
         db.register("outcomes", outcome_table(classifier.outcomes))
 
         def classify(number: int) -> pa.Table:
             first, table, polygons = units.part(number)
-            features, state, _ = objects.of(polygons, threads=1)
+            features, state, *_ = objects.of(polygons, threads=1)
             for reason in LEFT_OUT:
                 state[table["left_out"].to_numpy() == reason] = classifier.masked_as(reason)
             outcome, confidence = classifier.classify(features, state)
@@ -99,19 +104,24 @@ class Map(FeatureReadingStep):
         with self.features(cell_features(plan, classifier.wanted)) as reader:
             objects = ObjectReader(reader, plan, classifier.wanted)
             out.write_in_parts(OBJECT_MAP, described())
+        return outcomes
+
+    def _paint(self, out: Output, units: "UnitFile", outcomes: NDArray) -> None:
+        from releve.warehouse.units.painting import paint
+        from releve.warehouse.units.unit_file import BLOCK
 
         def painted(tile: Window, inside: NDArray[np.bool_]) -> tuple[NDArray, NDArray]:
-            outcome = paint(units, outcomes, tile, classifier.masked_as(OUTSIDE_OBJECTS))[inside]
+            outcome = paint(units, outcomes, tile, self._classifier.masked_as(OUTSIDE_OBJECTS))[inside]
             return outcome, np.full(len(outcome), np.nan, np.float32)
 
-        self._write_cells(out, painted, BLOCK, self.study.threads)
+        out.entry.details["n_cells"] = write_tiles(self, out, MAP, self._work(painted, BLOCK, self.study.threads))
         out.entry.rows[MAP.name] = len(units)
 
-    def _write_cells(self, out: Output, cells_of: CellsOfTile, tile_size: int, threads: int) -> None:
+    def _work(self, cells_of: CellsOfTile, tile_size: int, threads: int) -> TileWork:
         import pyarrow as pa
 
         from releve.warehouse.arrow import with_nulls
-        from releve.warehouse.imagery.pixel_files import CELL_COLUMNS, TileWriter
+        from releve.warehouse.imagery.pixel_files import CELL_COLUMNS
 
         area = self.experiment.area
         schema = pa.schema([*CELL_COLUMNS, ("outcome", pa.uint16()), ("confidence_pct", pa.uint8())])
@@ -124,10 +134,4 @@ class Map(FeatureReadingStep):
                 [*(values[inside.ravel()] for values in tile.cells()), outcome, percent], schema=schema
             )
 
-        def write(path: Path) -> None:
-            with closing(TileWriter(path, schema)) as writer:
-                for rows in in_order(rows_of, area.tiles(tile_size), threads):
-                    writer.write(rows)
-            out.entry.details["n_cells"] = writer.rows
-
-        out.add(MAP, out.store(MAP, ".parquet", write), out.entry.details["n_cells"])
+        return TileWork(area.tiles(tile_size), schema, rows_of, threads)

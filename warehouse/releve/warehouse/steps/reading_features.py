@@ -16,7 +16,8 @@ from releve.warehouse.steps.ground_truth import Layers
 from releve.warehouse.steps.pixels import Pixels
 
 if TYPE_CHECKING:
-    from releve.warehouse.features.reader import Cells, FeatureReader
+    from releve.warehouse.features.cells import Cells
+    from releve.warehouse.features.reader import FeatureReader
 
 BYTE_RANGE = (0.0, 255.0)
 
@@ -46,17 +47,24 @@ class FeatureReadingStep(PartitionedStep):
             used,
             layers,
             year_starts,
+            *experiment.patch_inputs,
         )
 
     def features(self, wanted: Sequence[str]) -> "closing[FeatureReader]":
+        """Of the cells of the experiment's grid."""
+        from releve.warehouse.patches import reader_of
+
+        return closing(reader_of(self.experiment, wanted, self.pixel_reader))
+
+    def pixel_reader(self, wanted: Sequence[str]) -> "FeatureReader":
         from releve.warehouse.features.reader import FeatureReader
 
         settings = self.experiment.settings.features
         days = self.sibling(Days).entry.details["days"] if settings.least_cloudy else settings.days_of_year
-        sources = [pixels.observations(self.experiment.grid) for pixels in self._pixels()]
+        sources = [pixels.observations(self.experiment.pixel_grid) for pixels in self._pixels()]
         measured = [tuple(step.entry.details["range"]) for step in self._grey_scales()]
         grey_range = settings.texture.range or next(iter(measured), BYTE_RANGE)
-        return closing(FeatureReader(self.experiment, self.partition, sources, days, wanted, grey_range))
+        return FeatureReader(self.experiment, self.partition, sources, days, wanted, grey_range)
 
     def read(
         self,

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.sql import literal
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.storage.manifest import Entry
-from releve.warehouse.tables.maps import MAP
+from releve.warehouse.storage.view_parts import cell_coordinates, text_list
+from releve.warehouse.tables.maps import MAP, OBJECT_MAP
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,9 +42,36 @@ class StoredMap:
         self.outcomes = [Outcome(*outcome) for outcome in entry.details["outcomes"]]
         self._file = TileFile(root / entry.files[MAP.name][0])
         self.windows = self._file.windows
+        self.layers: list[str] = ["confidence", *entry.details.get("layers", ())]
+        """What `read_layer` can give. Some maps also have `dissimilarity` and `disagreement`."""
 
     def read(self, window: Window) -> NDArray[np.uint16]:
         """Outcomes, with one past the last for a cell outside the study area."""
         outcomes = np.full(window.shape, len(self.outcomes), np.uint16)
         self._file.read_into(window, {"outcome": outcomes})
         return outcomes
+
+    def read_layer(self, name: str, window: Window) -> NDArray[np.float32]:
+        """In hundredths, from 0 to at most 250. NaN where no model was asked."""
+        values = np.full(window.shape, np.nan, np.float32)
+        self._file.read_into(window, {f"{name}_pct": values})
+        return values
+
+
+def map_query(entry: Entry) -> str:
+    details = entry.details
+    if OBJECT_MAP.name in entry.files:
+        return (
+            f"select experiment, sensor, year, {cell_coordinates(details['grid'])}, class, status, reason, "
+            "confidence, unit_id "
+            f"from read_parquet({text_list(entry.files[OBJECT_MAP.name])}, hive_partitioning = false)"
+        )
+    classes, statuses, reasons = (
+        f"{text_list(texts)}[outcome + 1]" for texts in zip(*details["outcomes"], strict=True)
+    )
+    return (
+        f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
+        f"{int(details['year'])} as year, {cell_coordinates(details['grid'])}, {classes} as class, "
+        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as unit_id "
+        f"from read_parquet({text_list(entry.files[MAP.name])}, hive_partitioning = false)"
+    )

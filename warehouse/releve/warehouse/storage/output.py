@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 from uuid import uuid4
 
-import numpy as np
-
 from releve.sql import identifier
 from releve.warehouse.grid import parse_crs
+from releve.warehouse.storage.arrays import save_arrays
 from releve.warehouse.storage.layout import WAREHOUSE
 from releve.warehouse.storage.manifest import Entry
 from releve.warehouse.tables.declaration import Table
@@ -95,9 +94,9 @@ class Output:
             unfinished.unlink(missing_ok=True)
         return path.as_posix()
 
-    def attach_arrays(self, table: Table, arrays: Mapping[str, Any]) -> str:
+    def attach_arrays(self, table: Table, arrays: Mapping[str, Any], suffix: str = ".npz") -> str:
         """Store arrays beside a table's files, and return their path."""
-        self.entry.attachments.append(self.store(table, ".npz", lambda to: np.savez(to, allow_pickle=False, **arrays)))
+        self.entry.attachments.append(self.store(table, suffix, lambda path: save_arrays(path, arrays)))
         return self.entry.attachments[-1]
 
     def add(self, table: Table, path: str, rows: int) -> None:

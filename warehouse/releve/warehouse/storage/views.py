@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from releve.sql import identifier, literal
 from releve.warehouse.storage.manifest import Entry
+from releve.warehouse.storage.maps import map_query
+from releve.warehouse.storage.view_parts import cell_coordinates, scaled, text_list
 from releve.warehouse.tables import TABLES
 from releve.warehouse.tables.declaration import Table
 from releve.warehouse.tables.inputs import PIXELS
-from releve.warehouse.tables.maps import MAP, OBJECT_MAP
+from releve.warehouse.tables.maps import MAP
 
 
 def declaration(name: str) -> Table:
@@ -36,12 +37,12 @@ def empty_query(table: Table) -> str:
 
 def _query(name: str, entries: Sequence[Entry]) -> str:
     if name == MAP.name:
-        return " union all ".join(_map(entry) for entry in entries)
+        return " union all ".join(map_query(entry) for entry in entries)
     if declaration(name).columns == PIXELS.columns:
         return _pixels(entries)
     paths = [path for entry in entries for path in entry.files[name]]
     by_name = ", union_by_name = true" if declaration(name).more_columns else ""
-    return f"select * from read_parquet({_list(paths)}, hive_partitioning = false{by_name})"
+    return f"select * from read_parquet({text_list(paths)}, hive_partitioning = false{by_name})"
 
 
 def _pixels(entries: Sequence[Entry]) -> str:
@@ -50,53 +51,17 @@ def _pixels(entries: Sequence[Entry]) -> str:
     for entry in entries:
         for scene in entry.details["scenes"]:
             bands = ", ".join(
-                f"{identifier(band)}{_scaled(*scaling)} as {identifier(band)}"
+                f"{identifier(band)}{scaled(*scaling)} as {identifier(band)}"
                 for band, scaling in scene["scaling"].items()
             )
             select = (
                 f"select {literal(entry.details['sensor'])} as sensor, year, date, scene_id, "
-                f"{_coordinates(entry.details['grid'])}, flag = 0 as is_clear, "
-                f"{_list([None, *scene['flags']])}[flag + 1] as flag, {bands}"
+                f"{cell_coordinates(entry.details['grid'])}, flag = 0 as is_clear, "
+                f"{text_list([None, *scene['flags']])}[flag + 1] as flag, {bands}"
             )
             alike[select, scene["types"]].append(scene["path"])
     types = "hive_types = {'year': 'integer', 'date': 'date', 'scene_id': 'varchar'}"
     return " union all by name ".join(
-        f"{select} from read_parquet({_list(paths)}, hive_partitioning = true, {types})"
+        f"{select} from read_parquet({text_list(paths)}, hive_partitioning = true, {types})"
         for (select, _), paths in alike.items()
     )
-
-
-def _map(entry: Entry) -> str:
-    details = entry.details
-    if OBJECT_MAP.name in entry.files:
-        return (
-            f"select experiment, sensor, year, {_coordinates(details['grid'])}, class, status, reason, "
-            "confidence, unit_id "
-            f"from read_parquet({_list(entry.files[OBJECT_MAP.name])}, hive_partitioning = false)"
-        )
-    classes, statuses, reasons = (f"{_list(texts)}[outcome + 1]" for texts in zip(*details["outcomes"], strict=True))
-    return (
-        f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
-        f"{int(details['year'])} as year, {_coordinates(details['grid'])}, {classes} as class, "
-        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as unit_id "
-        f"from read_parquet({_list(entry.files[MAP.name])}, hive_partitioning = false)"
-    )
-
-
-def _coordinates(grid: dict[str, Any]) -> str:
-    return (
-        f'"row", col, {_double(grid["left"])} + (col::double + 0.5) * {_double(grid["cell_width"])} as x, '
-        f'{_double(grid["top"])} - ("row"::double + 0.5) * {_double(grid["cell_height"])} as y'
-    )
-
-
-def _scaled(scale: float, offset: float) -> str:
-    return "" if (scale, offset) == (1, 0) else f" * {_double(scale)} + {_double(offset)}"
-
-
-def _double(number: float) -> str:
-    return f"{float(number):.17e}"
-
-
-def _list(texts: Iterable[str | None]) -> str:
-    return f"[{', '.join(map(literal, texts))}]"

@@ -1,11 +1,15 @@
 """Every table of the warehouse, declared once. Storage, the catalog, Dagster and the docs all read this."""
 
-from releve.warehouse.tables import analysis, inputs, learning, maps, survey, validation
+import importlib
+import pkgutil
+
+from releve.warehouse.tables import inputs, learning, maps, validation
 from releve.warehouse.tables.declaration import Table
 
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 TABLES = {
     table.name: table
-    for part in (inputs, learning, validation, analysis, maps, survey)
+    for part in (inputs, learning, validation, maps, *_MODULES)
     for table in vars(part).values()
     if isinstance(table, Table)
 }

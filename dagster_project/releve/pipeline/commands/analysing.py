@@ -1,0 +1,29 @@
+"""Commands that query a warehouse."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from releve.pipeline.commands.terminal import Folder
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@app.command()
+def sql(
+    folder: Folder,
+    query: Annotated[str | None, typer.Argument(help="SQL, or - to read it from standard input.")] = None,
+    output_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.table,
+) -> None:
+    """Query the warehouse. Without a query, list its tables."""
+    from releve.pipeline.query import LIST_TABLES, print_query
+
+    print_query(folder.resolve(), sys.stdin.read() if query == "-" else query or LIST_TABLES, output_format)
