@@ -20,6 +20,7 @@ select
     stddev_samp(on_all.overall_accuracy) as overall_accuracy_spread,
     avg(on_all.kappa) as kappa,
     avg(on_all.macro_f1) as macro_f1,
+    stddev_samp(on_all.macro_f1) as macro_f1_spread,
     avg(coalesce(on_accepted.n, 0) / on_all.n) as accepted_share,
     avg(on_accepted.overall_accuracy) as accepted_overall_accuracy,
     avg(on_accepted.kappa) as accepted_kappa,

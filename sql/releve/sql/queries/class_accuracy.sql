@@ -26,7 +26,8 @@ select
     coalesce(sum(scores.n_predicted), 0) / matrices.n_repeats as n_predicted,
     if(is_validated, avg(scores.users_accuracy), null) as users_accuracy,
     avg(scores.producers_accuracy) as producers_accuracy,
-    if(is_validated, avg(scores.f1), null) as f1
+    if(is_validated, avg(scores.f1), null) as f1,
+    if(is_validated, stddev_samp(scores.f1), null) as f1_spread
 from matrices
 cross join classes
 left join scores

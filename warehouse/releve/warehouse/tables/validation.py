@@ -53,6 +53,7 @@ ACCURACY = declare(
     OVERALL_ACCURACY, *interval("overall_accuracy", RESAMPLED),
     number("overall_accuracy_spread", "Standard deviation over the repeats."),
     KAPPA, MACRO_F1,
+    number("macro_f1_spread", "Standard deviation of that over the repeats."),
     number("accepted_share", "Share of the test samples that the map would not reject."),
     number("accepted_overall_accuracy", "Overall accuracy on those alone."),
     number("accepted_kappa", "Kappa on those alone."),
@@ -73,6 +74,7 @@ CLASS_ACCURACY = declare(
     *interval("producers_accuracy", RESAMPLED),
     *interval("producers_accuracy_exact", "by Clopper-Pearson"),
     number("f1", "Harmonic mean of the two."),
+    number("f1_spread", "Standard deviation of that over the repeats."),
 )  # fmt: skip
 MERGED_ACCURACY = declare(
     "merged_accuracy", "One row per model, design and class, with each class that has a parent counted under it.",
