@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from releve.udfs.learners import learner
 from releve.udfs.learners.base import Network
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.features.plan import FeaturePlan
@@ -18,6 +19,7 @@ from releve.warehouse.settings.objects import OBJECT_SOURCES
 from releve.warehouse.storage.manifest import fingerprint
 
 if TYPE_CHECKING:
+    from releve.warehouse.patches.plan import PatchPlan
     from releve.warehouse.study import Study
 
 
@@ -62,27 +64,52 @@ class Experiment:
 
     @property
     def grid(self) -> Grid:
-        """Of samples and maps."""
-        return self.pixel_grid
+        """Of samples and maps. A patch is one of its cells."""
+        size = self.settings.patches.size_m
+        return Grid(self.study.crs, 0, 0, size, size) if self.settings.unit == "patch" else self.pixel_grid
 
     @property
     def pixel_grid(self) -> Grid:
         """On which `plan` is computed."""
-        return self.sensors[0].grid
+        if self.settings.unit != "patch":
+            return self.sensors[0].grid
+        resolution = self.settings.patches.size_m / self.patches.side
+        return Grid(self.study.crs, 0, 0, resolution, resolution)
 
     @property
     def feature_names(self) -> list[str]:
         """The candidate features of its unit."""
-        return self.plan.names
+        return self.patches.names if self.settings.unit == "patch" else self.plan.names
+
+    @cached_property
+    def patches(self) -> "PatchPlan":
+        from releve.warehouse.patches.plan import PatchPlan
+
+        return PatchPlan(self)
 
     @property
     def patch_inputs(self) -> list[object]:
         """What the features of its patches depend on, beside their pixels."""
-        return [self.settings.patches] if self.settings.unit == "patch" else []
+        if self.settings.unit != "patch":
+            return []
+        settings, plan = self.settings.patches, self.patches
+        backbone = plan.networks.backbone_digest() if "embeddings" in settings.features else None
+        return [plan.side, plan.image, settings.min_cover, sorted({*settings.features}), backbone]
+
+    @property
+    def sees_images(self) -> bool:
+        """Whether any of its learners takes the patches' images."""
+        return any(learner(name).sees_images for name in self.settings.learners)
 
     @property
     def network(self) -> Network:
-        return Network()
+        return self.patches.networks.network if self.settings.unit == "patch" else Network()
+
+    @property
+    def network_inputs(self) -> list[object]:
+        """What its models depend on of `network`."""
+        found: list[object] = [self.patches.networks.backbone_digest()] if "cnn" in self.settings.learners else []
+        return [*found, self.patches.networks.weights_digest()] if "alexnet" in self.settings.learners else found
 
     @cached_property
     def plan(self) -> FeaturePlan:

@@ -35,6 +35,9 @@ class Features(FeatureReadingStep):
     def needs(self) -> Sequence[Step]:
         return [*super().needs(), self.sibling(Samples)]
 
+    def inputs(self) -> Any:
+        return (super().inputs(), "with images") if self.experiment.sees_images else super().inputs()
+
     def compute(self, db: Database, out: Output) -> None:
         names = self.experiment.feature_names
         samples = db.sql(
@@ -43,6 +46,8 @@ class Features(FeatureReadingStep):
         if self.experiment.settings.unit == "object":
             shapes = on_grid(shapely.from_wkb(samples["wkb"]), self.study.crs, self.experiment.grid)
             features = self.read(names, shapes=shapes).features
+        elif self.experiment.sees_images:
+            features = self._storing_images(out, samples)
         else:
             features = self.read(names, samples["row"].to_numpy(), samples["col"].to_numpy()).features
         table = _with_features({name: samples[name] for name in ("sample_id", "group_id", "class")}, names, features)
@@ -52,6 +57,20 @@ class Features(FeatureReadingStep):
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return {"features": len(self.experiment.feature_names)}
+
+    def _storing_images(self, out: Output, samples: "pa.Table") -> NDArray:
+        """The samples' features, from the same reading as their images."""
+        from releve.warehouse.patches.stored import write_images
+
+        features, side = [], self.experiment.patches.side
+        places = [samples[name].to_numpy() for name in ("sample_id", "row", "col")]
+        with self.features(self.experiment.feature_names) as reader:
+            path = out.store(
+                self.main_table, ".images", lambda path: features.append(write_images(path, reader, side, *places))
+            )
+        out.entry.attachments.append(path)
+        out.entry.details["images"] = path
+        return features[0]
 
 
 class Landscape(FeatureReadingStep):
