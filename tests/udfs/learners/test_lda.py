@@ -131,5 +131,5 @@ def test_scores_do_not_depend_on_blocks_memory_order_or_overflow():
 )
 def test_an_unsound_stored_model_is_refused(damage):
     arrays = fit(*spectra(50, 6)[:2]).to_arrays() | damage
-    with pytest.raises(ValueError, match="stored LDA"):
+    with pytest.raises(ValueError, match="stored linear model"):
         LEARNER.load({name: array for name, array in arrays.items() if array is not None})

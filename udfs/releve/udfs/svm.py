@@ -1,6 +1,6 @@
 """A one-against-one support vector machine, scored as matrix products."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -91,6 +91,20 @@ class SupportVectorMachine(Model):
         winners, probabilities = self._score(features)
         return self.classes[winners], probabilities[np.arange(len(winners)), winners].astype(np.float32)
 
+    def scores(self, features: NDArray) -> NDArray[np.floating]:
+        """-log(1 + the sum of the odds against a class in each of its pairs): smooth in every margin."""
+        scores = np.zeros((len(self.classes), len(features)), np.float32)
+        for block, rows in self._blocks(features):
+            with np.errstate(over="ignore", invalid="ignore"):
+                against, rounding = self._quick_margins(rows)
+                if (too_long := np.flatnonzero(~np.isfinite(rounding))).size:
+                    against[:, :, too_long] = self._exact_margins(rows[too_long])
+            against *= -MARGIN_SLOPE
+            top = against.max(axis=1, initial=0)
+            against -= top[:, None]
+            scores[:, block] = -top - np.log(np.exp(-top) + np.exp(against, out=against).sum(axis=1))
+        return scores.T
+
     @property
     def used_features(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.scale)
@@ -124,20 +138,24 @@ class SupportVectorMachine(Model):
         stored: dict[str, Any] = {name: arrays[name][()] for name in shapes}
         return cls(classes=arrays["classes"].ravel(), **stored)
 
-    def _score(self, features: NDArray) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+    def _blocks(self, features: NDArray) -> Iterator[tuple[slice, NDArray]]:
+        """Runs of rows, scaled. None if there is one class, which needs no scoring."""
         features = np.asarray(features)
         if features.ndim != 2 or features.shape[1] != len(self.centre):
             raise ValueError(f"The SVM takes rows of {len(self.centre)} features, not shape {features.shape}.")
-        winners = np.zeros(len(features), np.intp)
-        probabilities = np.ones((len(features), len(self.classes)), float if self.platt.size else np.float32)
-        if len(self.classes) == 1:
-            return winners, probabilities
         block_rows = min(max(BLOCK_MARGINS // self.intercepts.size, 64), MOST_BLOCK_ROWS)
-        for start in range(0, len(features), block_rows):
+        for start in range(0, len(features) if len(self.classes) > 1 else 0, block_rows):
             block = slice(start, start + block_rows)
-            # Rows too long for float32 overflow in it, and are then scored again.
             with np.errstate(over="ignore", invalid="ignore"):
                 rows = standardise(features[block], self.centre, self.scale)
+            yield block, rows
+
+    def _score(self, features: NDArray) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+        winners = np.zeros(len(features), np.intp)
+        probabilities = np.ones((len(features), len(self.classes)), float if self.platt.size else np.float32)
+        for block, rows in self._blocks(features):
+            # Rows too long for float32 overflow in it, and are then scored again.
+            with np.errstate(over="ignore", invalid="ignore"):
                 winners[block], probabilities[block] = self._score_block(rows)
         return winners, probabilities
 
@@ -209,6 +227,17 @@ class SupportVectorMachine(Model):
             return votes.argmax(axis=0)
         totals = np.where(np.isinf(margins), 0, margins).sum(axis=1)
         return np.where(votes == votes.max(axis=0), totals, -np.inf).argmax(axis=0)
+
+
+def centre_and_scale(features: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each feature's mean, and 1 over its standard deviation: 0 if it is constant or known in under two rows."""
+    is_known = np.isfinite(features)
+    counts = is_known.sum(axis=0)
+    centre = features.sum(axis=0, dtype=np.float64, where=is_known) / np.maximum(counts, 1)
+    rows = standardise(features, centre, np.ones(len(centre)))
+    deviations = np.sqrt(np.einsum("rf,rf->f", rows, rows) / np.maximum(counts - 1, 1))
+    varies = deviations > 1e-12 * np.abs(centre)
+    return centre, np.divide(1, deviations, out=np.zeros(len(centre)), where=varies)
 
 
 def standardise(features: NDArray, centre: NDArray, scale: NDArray) -> NDArray[np.float64]:

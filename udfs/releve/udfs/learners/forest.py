@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
 from releve.udfs.model import Model
+
+if TYPE_CHECKING:
+    from releve.udfs.trees.forest import Cut
 
 _BATCH_BYTES = 2**27
 
@@ -19,6 +22,7 @@ class ForestLearner(Learner):
         "min_node_size": Parameter(
             1, 1, 100_000, True, "A node with this many training rows or fewer is not split (R's nodesize)."
         ),
+        "max_depth": Parameter(None, 1, 1_000, True, "The most splits from root to leaf. By default no limit."),
         "split_features": Parameter(
             None,
             1,
@@ -27,13 +31,14 @@ class ForestLearner(Learner):
             "The features tried at each split (R's mtry). By default the square root of their number.",
         ),
     }
-    sharing_a_fit = ("trees", "min_node_size")
+    sharing_a_fit = ("trees", "min_node_size", "max_depth")
+    has_random_thresholds: ClassVar[bool] = False
 
     def fit(self, training: TrainingSet, parameters: Parameters, seed: int, threads: int) -> Model:
         from releve.udfs.trees.forest import Forest, tree_of
 
-        n_trees, min_node_size, split_features = self._settings(parameters, training)
-        trees = (tree_of(tree, min_node_size) for tree in _grow(training, n_trees, split_features, seed, threads))
+        n_trees, cut, split_features = self._settings(parameters, training)
+        trees = (tree_of(tree, *cut) for tree in self._grow(training, n_trees, split_features, seed, threads))
         return Forest.from_trees(trees, np.unique(training.classes), training.features.shape[1])
 
     def load(self, arrays: Mapping[str, NDArray]) -> Model:
@@ -50,20 +55,24 @@ class ForestLearner(Learner):
         settings = [self._settings(parameters, training) for parameters in grid]
         classes, winners = np.unique(training.classes), {}
         for split_features in {tried for _, _, tried in settings}:
-            wanted = {(n_trees, size) for n_trees, size, tried in settings if tried == split_features}
-            trees = _grow(training, max(wanted)[0], split_features, seed, threads)
+            wanted = {(n_trees, cut) for n_trees, cut, tried in settings if tried == split_features}
+            trees = self._grow(training, max(n_trees for n_trees, _ in wanted), split_features, seed, threads)
             winners[split_features] = staged_winners(trees, features, len(classes), wanted)
-        return [classes[winners[tried][n_trees, size]] for n_trees, size, tried in settings]
+        return [classes[winners[tried][n_trees, cut]] for n_trees, cut, tried in settings]
 
     def grow_on_draw(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> Any:
         """One scikit-learn tree on a bootstrap draw. The draws are the forest, so `trees` plays no part."""
         from sklearn import config_context
         from sklearn.tree import DecisionTreeClassifier
 
-        _, min_node_size, split_features = self._settings(parameters, training)
+        _, (min_node_size, max_depth), split_features = self._settings(parameters, training)
         weights = _balanced(counts, training.weights(), seed) if training.balance_classes else counts
         tree = DecisionTreeClassifier(
-            max_features=split_features, min_samples_split=min_node_size + 1, random_state=seed
+            splitter="random" if self.has_random_thresholds else "best",
+            max_depth=max_depth,
+            max_features=split_features,
+            min_samples_split=min_node_size + 1,
+            random_state=seed,
         )
         # The input check is slow, but without it scikit-learn does not look for missing values.
         has_gaps = not np.isfinite(training.features).all()
@@ -74,12 +83,32 @@ class ForestLearner(Learner):
         estimator = self.grow_on_draw(training, counts, parameters, seed)
         return node_classes(estimator)[estimator.tree_.apply(training.features[counts == 0])]
 
-    def _settings(self, parameters: Parameters, training: TrainingSet) -> tuple[int, int, int]:
+    def _settings(self, parameters: Parameters, training: TrainingSet) -> tuple[int, "Cut", int]:
         n_features = training.features.shape[1]
         chosen = self.with_defaults(parameters)
         # Selection can leave fewer features than the study asked to try.
         split_features = min(chosen.get("split_features", math.sqrt(n_features)), n_features)
-        return int(chosen["trees"]), int(chosen["min_node_size"]), int(split_features)
+        max_depth = int(chosen["max_depth"]) if "max_depth" in chosen else None
+        return int(chosen["trees"]), (int(chosen["min_node_size"]), max_depth), int(split_features)
+
+    def _grow(self, training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Iterator[Any]:
+        """Trees are grown in full and cut short afterwards, so that one forest serves every node size and depth."""
+        from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+        forest = ExtraTreesClassifier if self.has_random_thresholds else RandomForestClassifier
+        # scikit-learn keeps a number per class at every node, and about a node per row: gigabytes for a large
+        # forest. Batches that draw on one stream of seeds are the same trees, and only one is held at a time.
+        tree_bytes = len(training.classes) * (64 + 8 * len(np.unique(training.classes)))
+        batch_size = max(_BATCH_BYTES // tree_bytes, threads)
+        seeds = np.random.RandomState(seed)
+        for start in range(0, n_trees, batch_size):
+            yield from forest(
+                min(batch_size, n_trees - start),
+                max_features=split_features,
+                class_weight="balanced" if training.balance_classes else None,
+                random_state=seeds,
+                n_jobs=threads,
+            ).fit(training.features, training.classes)
 
 
 def node_classes(estimator: Any) -> NDArray:
@@ -96,25 +125,6 @@ def _balanced(counts: NDArray, weights: NDArray, seed: int) -> NDArray:
     kept = np.expm1(-weights) / np.expm1(-weights.max())
     thinned = (np.random.default_rng(seed).random(len(counts)) < kept) * counts * weights / kept
     return thinned if thinned.any() else counts
-
-
-def _grow(training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Iterator[Any]:
-    """Trees are always grown in full and cut short afterwards, so that one forest serves every node size."""
-    from sklearn.ensemble import RandomForestClassifier
-
-    # scikit-learn keeps a number per class at every node, and about a node per row: gigabytes for a large
-    # forest. Batches that draw on one stream of seeds are the same trees, and only one is held at a time.
-    tree_bytes = len(training.classes) * (64 + 8 * len(np.unique(training.classes)))
-    batch_size = max(_BATCH_BYTES // tree_bytes, threads)
-    seeds = np.random.RandomState(seed)
-    for start in range(0, n_trees, batch_size):
-        yield from RandomForestClassifier(
-            min(batch_size, n_trees - start),
-            max_features=split_features,
-            class_weight="balanced" if training.balance_classes else None,
-            random_state=seeds,
-            n_jobs=threads,
-        ).fit(training.features, training.classes)
 
 
 LEARNER = ForestLearner()

@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from numpy.typing import NDArray
 
-from releve.udfs.lda import LinearDiscriminant, Scatter
+from releve.udfs.lda import Scatter
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
+from releve.udfs.linear import LinearModel
 from releve.udfs.model import Model
 
 
@@ -27,7 +28,7 @@ class LdaLearner(Learner):
         return scatter.model(parameters.get("shrinkage"))
 
     def load(self, arrays: Mapping[str, NDArray]) -> Model:
-        return LinearDiscriminant.from_arrays(arrays)
+        return LinearModel.from_arrays(arrays)
 
     def _classify_left_out(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> NDArray:
         taken = counts > 0

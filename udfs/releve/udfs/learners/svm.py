@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
 from releve.udfs.model import Model
-from releve.udfs.svm import SupportVectorMachine, pairwise_terms, radial_kernel, standardise
+from releve.udfs.svm import SupportVectorMachine, centre_and_scale, pairwise_terms, radial_kernel, standardise
 
 # For all the threads of a search together. It is enough for about 7,000 rows in the two largest classes.
 PATH_BYTES = 400_000_000
@@ -64,10 +64,7 @@ class _Problem:
     """A training set with each feature brought to mean 0 and standard deviation 1, as R's e1071 does."""
 
     def __init__(self, training: TrainingSet) -> None:
-        known = np.ma.masked_invalid(training.features.astype(np.float64))
-        self.centre = known.mean(axis=0).filled(0)
-        # A feature that is constant, or known in under two rows, gets a scale of 0 and so plays no part.
-        self.scale = (1 / known.std(axis=0, ddof=1)).filled(0) * (np.ma.ptp(known, axis=0).filled(0) > 0)
+        self.centre, self.scale = centre_and_scale(training.features)
         order = np.argsort(training.classes, kind="stable")
         self.rows = standardise(training.features[order], self.centre, self.scale)
         self.classes, self.codes = np.unique(training.classes[order], return_inverse=True)

@@ -13,6 +13,9 @@ from releve.udfs.trees.walk import Walker
 
 _TREES_HELD = 25
 
+Cut = tuple[int, int | None]
+"""Where trees are cut short: the `min_node_size` and `max_depth` of `tree_of`."""
+
 
 class Forest(TreeEnsemble):
     """Probabilities are the mean of the trees' class shares."""
@@ -34,27 +37,29 @@ class Forest(TreeEnsemble):
 
 
 def staged_winners(
-    estimators: Iterator[Any], features: NDArray, n_classes: int, settings: Set[tuple[int, int]]
-) -> dict[tuple[int, int], NDArray]:
-    """For each (number of trees, node size), the index of the class that a forest's first trees predict."""
+    estimators: Iterator[Any], features: NDArray, n_classes: int, settings: Set[tuple[int, Cut]]
+) -> dict[tuple[int, Cut], NDArray]:
+    """For each (number of trees, cut), the index of the class that a forest's first trees predict."""
     features = np.array(features, np.float32)
-    scores = {size: np.zeros((len(features), n_classes)) for _, size in settings}
+    scores = {cut: np.zeros((len(features), n_classes)) for _, cut in settings}
     stops = {n_trees for n_trees, _ in settings}
     winners = {}
     for start, stop in pairwise(sorted(stops.union(range(0, max(stops), _TREES_HELD)))):
         batch = list(islice(estimators, stop - start))
-        for size, sums in scores.items():
-            trees = PackedTrees.pack((tree_of(estimator, size) for estimator in batch), batch[0].n_features_in_)
+        for cut, sums in scores.items():
+            trees = PackedTrees.pack((tree_of(estimator, *cut) for estimator in batch), batch[0].n_features_in_)
             Walker(trees).add_scores(features, sums)
-            if (stop, size) in settings:
-                winners[stop, size] = (sums / stop).argmax(axis=1)
+            if (stop, cut) in settings:
+                winners[stop, cut] = (sums / stop).argmax(axis=1)
     return winners
 
 
-def tree_of(estimator: Any, min_node_size: int = 1) -> Tree:
-    """A fitted scikit-learn tree, cut short at nodes of `min_node_size` training rows or fewer."""
+def tree_of(estimator: Any, min_node_size: int = 1, max_depth: int | None = None) -> Tree:
+    """A fitted scikit-learn tree, cut short at nodes of `min_node_size` training rows or fewer, and at a depth."""
     tree = estimator.tree_
     is_split = (tree.children_left >= 0) & (tree.n_node_samples > min_node_size)
+    if max_depth is not None:
+        is_split &= tree.compute_node_depths() <= max_depth
     # Features are float32, so a threshold rounded down to float32 splits them alike in half the space.
     threshold = tree.threshold.astype(np.float32)
     np.nextafter(threshold, -np.inf, out=threshold, where=threshold > tree.threshold)
