@@ -1,4 +1,4 @@
-"""Neural networks on image patches. Only the modules beside this one import PyTorch."""
+"""Neural networks on image patches. Importing this package imports no PyTorch."""
 
 from importlib.util import find_spec
 
