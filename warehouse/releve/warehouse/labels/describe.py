@@ -6,12 +6,16 @@ from typing import Any
 import pandas as pd
 
 from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.imagery.glimpse import glimpse
+from releve.warehouse.imagery.headers import read_rasters
+from releve.warehouse.inputs import InputFiles
 from releve.warehouse.labels.classes import label_keys
 from releve.warehouse.labels.joining import join_table
 from releve.warehouse.labels.periods import YEAR
 from releve.warehouse.labels.raster import is_raster
 from releve.warehouse.labels.shapes import existing_path, read_rows, read_shapes
 from releve.warehouse.labels.source import SECTION, column_examples
+from releve.warehouse.limits import MAX_CLASSES
 from releve.warehouse.settings.labels import FileSettings, JoinSettings, LabelSettings
 from releve.warehouse.tabular import find_column, is_missing, match_column
 
@@ -33,10 +37,11 @@ def describe_labels(
     """Settings that name every column in use. A file without columns is one class, named after it."""
     found: dict[str, Any] = {"path": path} | ({"crs": crs} if crs else {})
     bare = LabelSettings.model_validate(found)
-    if is_raster(path):
-        existing_path(bare, root)
-        return bare
-    shapes = read_shapes(bare, root, SECTION)
+    first = bare.each_file(root)[0]
+    if is_raster(first.path):
+        existing_path(first, root)
+        return LabelSettings.model_validate(found | {"cover": {}}) if _holds_heights(first, root) else bare
+    shapes = read_shapes(first, root, SECTION)
     coordinates = shapes.attrs.get("coordinate_columns", {})
     found |= coordinates
     table = pd.DataFrame(shapes.drop(columns=["geometry", *coordinates.values()], errors="ignore"))
@@ -52,6 +57,15 @@ def describe_labels(
     table = table[[name for name in table.columns if not is_missing(table[name]).all()]]
     found |= {"class_column": class_column} | _time_columns(table) | _group_column(table, classes)
     return LabelSettings.model_validate(found)
+
+
+def _holds_heights(source: LabelSettings, root: Path) -> bool:
+    """Classes are whole numbers, and few."""
+    inputs = InputFiles(root)
+    raster = read_rasters(source.path, inputs, source.crs)[0]
+    layer = raster.layers[0]
+    seen = glimpse(raster, layer, inputs)
+    return len(raster.layers) == 1 and (not seen.is_whole or layer.scale != 1 or seen.distinct > MAX_CLASSES)
 
 
 def _shared_key(table: pd.DataFrame, path: str, second_table: str, root: Path) -> str:

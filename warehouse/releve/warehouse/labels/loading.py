@@ -7,6 +7,7 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from releve.warehouse.errors import listing
 from releve.warehouse.labels.classes import legend_names, refuse_too_many_classes, unify
@@ -16,6 +17,8 @@ from releve.warehouse.settings.labels import ClassSettings, LabelSettings
 from releve.warehouse.tabular import refuse_too_many_rows
 
 STEPS = (
+    "too_little_cover",
+    "no_rule",
     "filter",
     "dates",
     "no_geometry",
@@ -48,14 +51,25 @@ class Labels:
     notes: list[str]
 
 
-def load_labels(sources: Sequence[LabelSettings], legend: Mapping[str, ClassSettings], root: Path, crs: str) -> Labels:
-    """Read, filter and name the labels of one or more sources, with their shapes in `crs`."""
+def load_labels(
+    sources: Sequence[LabelSettings],
+    legend: Mapping[str, ClassSettings],
+    root: Path,
+    crs: str,
+    imagery: shapely.Geometry | None = None,
+) -> Labels:
+    """Read, filter and name the labels of one or more sources, with their shapes in `crs`.
+
+    Patches are labelled only where there is `imagery`, since a height model may cover a whole country.
+    """
     names = legend_names(legend)
     parts, notes = [], []
     for index, source in enumerate(sources):
-        part, own_notes = read_source(source, names, root, crs)
-        parts.append(part.assign(source=source.path, source_index=index))
-        notes += own_notes
+        # A patch may lie across several tiles, so those are read as one.
+        for file in [source] if source.cover else source.each_file(root):
+            part, own_notes = read_source(file, names, root, crs, imagery)
+            parts.append(part.assign(source=file.path, source_index=index))
+            notes += own_notes
     files = listing((source.path for source in sources), 3)
     refuse_too_many_rows(sum(map(len, parts)), files)
     rows = pd.concat(parts, ignore_index=True)

@@ -65,7 +65,10 @@ def _count_cells(
 ) -> dict[int, int]:
     counts: Counter[int] = Counter()
     unlabelled = unlabelled_keys(source)
-    remedy = "A label raster holds a whole number for each class. Check the file and its nodata value."
+    remedy = (
+        "A label raster holds a whole number for each class. Check the file and its nodata value, "
+        "or add cover = {} under [[labels]] if it holds canopy heights."
+    )
     for _, values, is_valid in _strips(raster, band):
         found = pd.Series(values[is_valid]).value_counts(sort=False)
         if len(odd := found.index[(found.index != np.trunc(found.index)) | (np.abs(found.index) > 2**53)]):
@@ -77,13 +80,16 @@ def _count_cells(
     return dict(sorted(counts.items()))
 
 
-def _draw_ranks(counts: dict[int, int], max_points: int) -> dict[int, np.ndarray]:
-    """Which of each value's cells to take: a floor for all, and the rest in proportion to the cells left."""
-    cells = np.array(list(counts.values()))
+def share_out(cells: np.ndarray, max_points: int) -> np.ndarray:
+    """How many of each class's cells to take: a floor for all, and the rest in proportion to the cells left."""
     floor = np.minimum(cells, min(FLOOR_PER_CLASS, max_points // len(cells)))
     spare = cells - floor
     share = min(1.0, (max_points - floor.sum()) / max(spare.sum(), 1))
-    quotas = floor + (spare * share).astype(int)
+    return floor + (spare * share).astype(int)
+
+
+def _draw_ranks(counts: dict[int, int], max_points: int) -> dict[int, np.ndarray]:
+    quotas = share_out(np.array(list(counts.values())), max_points)
     random = np.random.default_rng(0)
     return {
         value: np.sort(random.choice(count, quota, replace=False))

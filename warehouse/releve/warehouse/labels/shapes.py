@@ -36,6 +36,11 @@ def read_shapes(settings: VectorSettings, root: Path, section: str) -> gpd.GeoDa
 
 def read_shapes_in_parts(settings: VectorSettings, root: Path, section: str) -> Iterator[gpd.GeoDataFrame]:
     """As `read_shapes`, for files whose shapes would fill the memory. Tables and GeoJSON still come whole."""
+    for file in settings.each_file(root):
+        yield from _parts_of_file(file, root, section)
+
+
+def _parts_of_file(settings: VectorSettings, root: Path, section: str) -> Iterator[gpd.GeoDataFrame]:
     if Path(settings.path).suffix.lower() in TABLE_SUFFIXES | {".json", ".geojson", ".kml"}:
         yield read_shapes(settings, root, section)
         return

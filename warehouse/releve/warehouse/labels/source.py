@@ -7,10 +7,12 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 import pyproj
+import shapely
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.labels.classes import label_keys, unlabelled_keys
 from releve.warehouse.labels.conditions import meets
+from releve.warehouse.labels.cover import label_patches
 from releve.warehouse.labels.geometry import repair
 from releve.warehouse.labels.joining import join_table
 from releve.warehouse.labels.periods import lies_within, read_periods
@@ -26,10 +28,13 @@ SECTION = "[[labels]]"
 
 
 def read_source(
-    source: LabelSettings, names: Mapping[str, str], root: Path, crs: str
+    source: LabelSettings, names: Mapping[str, str], root: Path, crs: str, imagery: shapely.Geometry | None
 ) -> tuple[gpd.GeoDataFrame, list[str]]:
     """Every row of the source, with the `step` and `reason` of the first rule that drops it, if any, and notes."""
-    if is_raster(source.path):
+    notes: list[str] = []
+    if source.cover:
+        shapes, undefined, notes = label_patches(source, source.cover, root, crs, imagery)
+    elif is_raster(source.path):
         shapes = sample_raster(source, names, root, SECTION)
     else:
         shapes = read_shapes(source, root, SECTION)
@@ -46,6 +51,8 @@ def read_source(
     rows["class"] = table[columns["class_column"]] if "class_column" in columns else source.class_name or ""
     rows["group"] = table[columns["group_column"]] if "group_column" in columns else ""
 
+    if source.cover:
+        rows[["step", "reason"]] = undefined
     if source.where:
         is_wanted = meets(table, source.where, "where", source.path, source.day_first)
         _drop(rows, ~is_wanted, "filter", f"It does not meet the condition {source.where}.")
@@ -73,7 +80,6 @@ def read_source(
     used = {*columns.values(), *shapes.attrs.get("coordinate_columns", {}).values()}
     rows["attributes"] = _as_json(table[[name for name in table.columns if name not in used]])
 
-    notes: list[str] = []
     if source.survey:
         rows, notes = label_plots(rows, table[columns["plot_column"]], source, root)
         within = " within dates" if source.dates else ""
@@ -100,7 +106,7 @@ def _named_columns(table: pd.DataFrame, source: LabelSettings) -> dict[str, str]
     elif source.survey:
         named["plot_column"] = survey_column(table, "plot", source.survey, source.path)
     elif source.class_name is None and source.class_column is None:
-        if not is_raster(source.path):
+        if not source.cover and not is_raster(source.path):
             raise StudyError(
                 f"Which column of {source.path} holds the class? Set class_column under {SECTION} in "
                 f"study.toml, or class_name if all its labels are of one class.{column_examples(table)}"

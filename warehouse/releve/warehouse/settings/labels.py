@@ -1,11 +1,14 @@
 """[[labels]], [legend], [area] and [zones.NAME]: what people drew and recorded."""
 
 import datetime
+import glob
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from releve.warehouse.settings.base import ClassText, OneOrMany, Settings, Year
+from releve.warehouse.settings.cover import CoverRules
 from releve.warehouse.settings.survey import SurveyRules
 
 SHAPEFILE_PARTS = ("shx", "dbf", "prj", "cpg")
@@ -17,6 +20,13 @@ def _check_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f'"{name}" is not a text encoding. Use one such as "cp1252" or "utf-16".') from None
     return name
+
+
+def matching_files(path: str, root: Path) -> list[str]:
+    """The files that a glob pattern matches, or else the path itself."""
+    if not glob.has_magic(path) or (root / path).exists():
+        return [path]
+    return sorted(Path(name).as_posix() for name in glob.glob(path, root_dir=root, recursive=True)) or [path]  # noqa: PTH207
 
 
 def _path_as_section(value: Any) -> Any:
@@ -36,6 +46,10 @@ class FileSettings(Settings):
     """The layer, worksheet or raster band, where the file holds several."""
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
     """Encoding of a CSV file that is not UTF-8, or of a Shapefile without a .cpg, such as "cp1252"."""
+
+    def each_file(self, root: Path) -> list[Self]:
+        """These settings for each file that `path` matches."""
+        return [self.model_copy(update={"path": path}) for path in matching_files(self.path, root)]
 
     def files(self) -> list[str]:
         """Every file that these settings read. A Shapefile's parts are named whether or not they exist."""
@@ -104,9 +118,23 @@ class SurveySettings(SurveyRules):
     """The table with one row per plot, date and species."""
 
 
-class LabelSettings(VectorSettings):
-    """A file of labelled points, lines or polygons, or a raster of classes."""
+class CoverSettings(CoverRules):
+    """A class for each patch of a grid, from how much of it the values of a raster, such as canopy height, cover."""
 
+    terrain: str | None = None
+    """A terrain model, or a glob pattern for its tiles. `path` is then a surface model, and `value` the difference."""
+    buildings: Annotated[VectorSettings, PathOrSection] | None = None
+    """Footprints, or a raster that is not 0 on buildings. They are part of their patch, and count in no share."""
+
+    def files(self) -> list[str]:
+        return [*filter(None, [self.terrain]), *(self.buildings.files() if self.buildings else ())]
+
+
+class LabelSettings(VectorSettings):
+    """A file of labelled points, lines or polygons, or a raster of classes or heights."""
+
+    path: str
+    """The file, absolute or relative to the study folder, or a glob pattern for several files of one kind."""
     class_column: str | None = None
     """The column that holds the class. A label raster needs none."""
     class_name: ClassText | None = None
@@ -134,7 +162,7 @@ class LabelSettings(VectorSettings):
     test_where: str | None = None
     """Use the labels that meet this SQL condition only to test, such as "observer = 'Ana'"."""
     max_points: int = Field(5_000, ge=1)
-    """The most cells to sample from a label raster."""
+    """The most cells to sample from a label raster, or the most patches under `cover`."""
     radius_m: float | None = Field(None, gt=0)
     """Sample a disc of this radius round each point."""
     inscribed_circle: bool = False
@@ -149,10 +177,21 @@ class LabelSettings(VectorSettings):
     """Take classes from Natura 2000 tables. `path` then holds the sites' boundaries."""
     survey: SurveySettings | None = None
     """Take classes from vegetation records. `path` then holds the plots."""
+    cover: CoverSettings | None = None
+    """Take classes from the cover of patches. `path` then holds canopy heights, or any other raster."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_class_column(cls, section: Any) -> Any:
+        # The command line's word for it is nearer in spelling to date_column.
+        if isinstance(section, dict) and "label_column" in section:
+            raise ValueError('unknown key "label_column". Did you mean "class_column"?')
+        return section
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:
-        given = [key for key in ("class_column", "class_name", "sites", "survey") if getattr(self, key) is not None]
+        ways = ("class_column", "class_name", "sites", "survey", "cover")
+        given = [key for key in ways if getattr(self, key) is not None]
         if len(given) > 1:
             raise ValueError(f"{given[0]} and {given[1]} both give the class. Remove one.")
         if self.end_date_column and not self.date_column:
@@ -170,7 +209,8 @@ class LabelSettings(VectorSettings):
     def files(self) -> list[str]:
         sites = (self.sites.habitats, self.sites.site_table, self.sites.region) if self.sites else ()
         records = self.survey.records if self.survey else None
-        return super().files() + [file for part in (self.join, records, *sites) if part for file in part.files()]
+        parts = (self.join, records, self.cover, *sites)
+        return super().files() + [file for part in parts if part for file in part.files()]
 
 
 class ClassSettings(Settings):
