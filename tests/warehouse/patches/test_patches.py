@@ -131,9 +131,25 @@ def test_a_finer_sensor_in_other_units_is_brought_to_the_same_pixels(tmp_path, s
         (np.stack([photograph()] * 2), {}, "one band or three, but .* has red, nir"),
         (None, {"main__patches__size_m": 3}, "3 pixels of 1 m across"),
         (None, {"main__features__statistics": ["min", "max"]}, "one image a year"),
+        (
+            None,
+            {"labels__cover": {"size_m": 50}, "labels__class_column": None, "labels__group_column": None},
+            "patches of 50 m, but .* are 12 m",
+        ),
+        (None, {"main__unit": "pixel", "main__learners": {"cnn": {}}}, 'cnn looks at patches. Set unit = "patch"'),
     ],
 )
-def test_what_makes_no_image_is_refused(tmp_path, values, changes, message):
+def test_what_does_not_fit_patches_is_refused(tmp_path, values, changes, message):
     patch_study(tmp_path, values, ("red", "nir"), **changes)
     with pytest.raises(StudyError, match=message):
         check(Findings(), Study(tmp_path).experiments["main"])
+
+
+def test_a_much_coarser_sensor_is_noted_until_the_resolution_follows_it(tmp_path):
+    patch_study(tmp_path, sensors__old__files="old", main__sensors=["air", "old"], main__patches__size_m=24)
+    save_raster(tmp_path / "old" / "photo_1980-06-15.tif", photograph(), ("grey",), TRANSFORM @ Affine.scale(3))
+    check(findings := Findings(), Study(tmp_path).experiments["main"])
+    assert "old has pixels of 3 m" in findings.notes[0]
+    edit(tmp_path, main__patches__resolution_m=3)
+    check(findings := Findings(), Study(tmp_path).experiments["main"])
+    assert not findings.notes

@@ -15,6 +15,7 @@ def check(findings: Findings, experiment: Experiment) -> None:
     settings = experiment.settings
     if settings.unit == "patch":
         _images(findings, experiment)
+        _labels(experiment)
         _networks(findings, experiment)
     elif experiment.sees_images:
         seeing = [name for name in settings.learners if learner(name).sees_images]
@@ -39,6 +40,17 @@ def _images(findings: Findings, experiment: Experiment) -> None:
             f"those of {finest} show, which can pass for change. Set resolution_m = {sizes[coarsest]:.3g} under "
             f"{plan.section}."
         )
+
+
+def _labels(experiment: Experiment) -> None:
+    size = experiment.settings.patches.size_m
+    for source in experiment.study.settings.labels:
+        if source.cover and source.cover.size_m != size:
+            raise StudyError(
+                f"The labels from {source.path} describe patches of {source.cover.size_m:g} m, but those of "
+                f"{experiment.section} are {size:g} m. Set the same size_m under [labels.cover] and "
+                f"{experiment.patches.section}."
+            )
 
 
 def _networks(findings: Findings, experiment: Experiment) -> None:
