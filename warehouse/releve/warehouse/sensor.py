@@ -12,6 +12,7 @@ import shapely
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Frame, Grid, Window, parse_crs
 from releve.warehouse.imagery.scene import Band, Scene
+from releve.warehouse.imagery.spectrum import has_seam
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.storage.manifest import fingerprint
 
@@ -25,8 +26,21 @@ class Partition(NamedTuple):
 
 
 class Sensor:
-    def __init__(self, name: str, settings: SensorSettings, scenes: Iterable[Scene], notes: list[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: SensorSettings,
+        scenes: Iterable[Scene],
+        notes: list[str],
+        source: "Sensor | None" = None,
+    ) -> None:
+        """`source` has the scenes that these are prepared or simulated from."""
         self.name, self.settings, self.notes = name, settings, notes
+        self.lineage: list[Sensor] = [*(source.lineage if source else ()), self]
+        """From the sensor as its files hold it, through each stage of preparation, to this one."""
+        self.original = self.lineage[0]
+        self.unprepared = self
+        """The stage that [prepare] starts from."""
         self.scenes_by_year: dict[int, dict[str, Scene]] = {}
         """Each year's scenes by their id, in order of time. A copy of a scene counts once."""
         for scene in scenes:
@@ -53,6 +67,8 @@ class Sensor:
         if given := self.settings.grid:
             check_crs(given.crs, f"[sensors.{self.name}.grid]")
             return Grid(given.crs, *given.origin, *given.resolution)
+        if self.original is not self:
+            return self.lineage[-2].grid
         first = self.scenes[0]
         frame = finest_frame(first)
         left, _, _, top = frame.outline(frame.crs).bounds
@@ -62,6 +78,12 @@ class Sensor:
         first_date = [scene for scene in self.scenes if (scene.year, day_of(scene)) == (first.year, day_of(first))]
         corner = grid.transform(grid.window_around(footprint(first_date, grid.crs)))
         return Grid(grid.crs, corner.c, corner.f, grid.cell_width, grid.cell_height)
+
+    @cached_property
+    def resampling(self) -> str:
+        """How its files reach the grid. Interpolating a coarser cube would invent spectra that were never measured."""
+        is_joined = self.settings.resampling == "auto" and has_seam(self.original.scenes[0].measured)
+        return "nearest" if is_joined and not self.original.settings.grid else self.settings.resampling
 
     def window_of(self, scene: Scene) -> Window:
         return reduce(Window.hull, (_window_around(self.grid, frame) for frame in frames([scene])))
@@ -73,11 +95,19 @@ def _window_around(grid: Grid, frame: Frame) -> Window:
 
 
 def scene_id(scene: Scene) -> str:
-    return fingerprint(scene.time, [(band.digest, band.subdataset, band.index) for band in scene.bands])[:16]
+    return fingerprint(scene.time, [(band.digest, band.subdataset, band.index) for band in scene.original.bands])[:16]
 
 
 def day_of(scene: Scene) -> date | None:
     return scene.time.date() if scene.time else None
+
+
+def by_day(scenes: Iterable[Scene]) -> dict[tuple[int, date | None], list[Scene]]:
+    """By year and day."""
+    days: dict[tuple[int, date | None], list[Scene]] = {}
+    for scene in scenes:
+        days.setdefault((scene.year, day_of(scene)), []).append(scene)
+    return days
 
 
 def finest_frame(scene: Scene) -> Frame:

@@ -16,6 +16,8 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import reproject_outline
 from releve.warehouse.ground import LON_LAT, is_in_metres, local_utm
 from releve.warehouse.imagery.discovery import find_scenes, single_band
+from releve.warehouse.imagery.preparation.simulation import simulated, source_of
+from releve.warehouse.imagery.preparation.stages import prepared
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.sensor import Partition, Sensor, check_crs, footprint
@@ -48,8 +50,12 @@ class Study:
     def sensor(self, name: str) -> Sensor:
         if name not in self._sensors:
             settings = self.settings.sensors[name]
-            found = find_scenes(name, settings, self.inputs, self.boundary(LON_LAT) if settings.stac else None)
-            self._sensors[name] = Sensor(name, settings, found.scenes, list(found.notes))
+            if source := source_of(name, self.settings.sensors):
+                sensor = simulated(name, settings, self.sensor(source), self.inputs)
+            else:
+                found = find_scenes(name, settings, self.inputs, self.boundary(LON_LAT) if settings.stac else None)
+                sensor = Sensor(name, settings, found.scenes, list(found.notes))
+            self._sensors[name] = prepared(sensor)
             self.inputs.save()
         return self._sensors[name]
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import shapely
 
+from releve.warehouse.check import preparation
 from releve.warehouse.check.findings import Findings, counted
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import describe_extent
@@ -21,7 +22,10 @@ def sensor(findings: Findings, study: Study, name: str) -> None:
     findings.notes += found.notes
     years = listing(f"{year} ({counted(len(found.dates(year)), 'date')})" for year in found.years)
     findings.say(f"Sensor {name}: {counted(len(found.scenes), 'scene')} in {years}")
+    if source := found.settings.from_sensor:
+        findings.say(f"  simulated from {source}")
     findings.say(f"  bands: {listing(map(_band, found.bands.values()), 14)}")
+    preparation.describe(findings, study, found)
     if rules := {f"{rule.reason} (from {rule.band})" for scene in found.scenes for rule in scene.quality}:
         findings.say(f"  not clear: {listing(sorted(rules))}")
     cell_m = nominal_cell_size_m(found.grid)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from releve.udfs.shift import MIN_SIDE, measure_shift
 from releve.warehouse.grid import Grid, Window, transformer
 from releve.warehouse.imagery.reading import BandReader
-from releve.warehouse.imagery.scene import Scene
+from releve.warehouse.imagery.scene import PreparedScene, Scene
 from releve.warehouse.sensor import Sensor, day_of
 
 # The reference is the clearest of the earliest few dates, so that it stays the same as scenes are added.
@@ -52,6 +52,9 @@ def reference_candidates(sensor: Sensor, scene: Scene) -> list[Scene]:
 
 
 def moved_back(scene: Scene, grid: Grid, east_cells: float, north_cells: float) -> Scene:
+    if isinstance(scene, PreparedScene):
+        return replace(scene, source=moved_back(scene.source, grid, east_cells, north_cells))
+
     def corrected(crs: str, transform: Affine) -> Affine:
         x, y = transformer(crs, grid.crs).transform(transform.c, transform.f)
         x, y = transformer(grid.crs, crs).transform(

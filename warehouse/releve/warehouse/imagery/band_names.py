@@ -109,3 +109,8 @@ def band_order(name: str) -> tuple[float, list[str | int]]:
     """Known spectral names by wavelength, then the others with their numbers in natural order."""
     centre = SPECTRAL[name][1] if name in SPECTRAL else float("inf")
     return centre, [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+
+
+def in_nanometres(wavelength: float) -> float:
+    # Headers often state the wrong unit, but no sensor sees below 100 nm or above 100 µm.
+    return round(wavelength * 1000 if wavelength < 100 else wavelength, 4)

@@ -40,7 +40,7 @@ def find_scenes(
     """`area`, in longitude and latitude, narrows a STAC search."""
     notes: list[str] = []
     if bool(settings.files) == bool(settings.stac):
-        raise StudyError(f"[sensors.{name}] needs either files or stac, to say where its images are.")
+        raise StudyError(f"[sensors.{name}] needs one of files, stac and from_sensor, to say where its images are.")
     if settings.stac:
         from releve.warehouse.imagery.stac import stac_rasters
 

@@ -18,6 +18,7 @@ from releve.warehouse.parallel import in_order
 from releve.warehouse.storage.layout import replacing
 
 _BYTES_PER_TILE = 2**27
+_BYTES_OF_ALL_TILES = 2**27
 _MOST_SCENES_AT_ONCE = 128
 _CACHE_BYTES = (2**25, 2**29)
 
@@ -31,6 +32,9 @@ class Load(NamedTuple):
 def load_scenes(loads: Sequence[Load], root: Path, grid: Grid, resampling: str, threads: int) -> None:
     """Each file appears whole or not at all."""
     batches = list(_batches(loads))
+    # A thread holds several copies of its tile, which for hundreds of bands limits how many can work.
+    tile_bytes = max((_bytes_per_cell(batch) * min(TILE**2, batch[0].window.size) for batch in batches), default=1)
+    threads = min(threads, max(2, _BYTES_OF_ALL_TILES // tile_bytes))
     # With enough scenes each thread takes whole ones, so that encoding runs in parallel too.
     outer, inner = (threads, 1) if len(batches) >= threads else (1, threads)
     # A file in strips is decoded once only if a row of tiles stays in GDAL's cache.
@@ -56,7 +60,7 @@ def _batches(loads: Sequence[Load]) -> Iterator[list[Load]]:
 
 
 def _bytes_per_cell(batch: Sequence[Load]) -> int:
-    return sum(np.dtype(band.dtype).itemsize for load in batch for band in load.scene.bands)
+    return sum(np.dtype(band.dtype).itemsize for load in batch for band in load.scene.original.bands)
 
 
 def _load_together(batch: Sequence[Load], root: Path, grid: Grid, resampling: str, threads: int) -> None:
@@ -70,8 +74,11 @@ def _load_together(batch: Sequence[Load], root: Path, grid: Grid, resampling: st
         ]
 
         def decode(tile: Window) -> list[pa.RecordBatch]:
-            planes = iter(reader.read([band for load in batch for band in load.scene.bands], tile))
-            own = [[next(planes) for _ in load.scene.bands] for load in batch]
+            if batch[0].scene.operations:
+                own = [reader.read_scene(load.scene, load.scene.bands, tile) for load in batch]
+            else:
+                planes = iter(reader.read([band for load in batch for band in load.scene.bands], tile))
+                own = [[next(planes) for _ in load.scene.bands] for load in batch]
             return [
                 pixel_rows(schema, tile, flag_cells(load.scene, of_scene), of_scene)
                 for load, schema, of_scene in zip(batch, schemas, own, strict=True)

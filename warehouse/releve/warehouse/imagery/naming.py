@@ -14,9 +14,11 @@ from releve.warehouse.imagery.band_names import (
     band_order,
     band_word,
     check_names,
+    in_nanometres,
     name_from,
     numbered,
 )
+from releve.warehouse.imagery.cubes import join_cubes
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Layer, Raster
@@ -241,6 +243,7 @@ def choose_bands(
     pieces = [piece for image in images for piece in image]
     if settings.wavelengths:
         _set_wavelengths(images, settings.wavelengths, inputs)
+    join_cubes(images, notes)
     ruled = {rule.band for piece in pieces if piece.product for rule in piece.product.quality} | {*CLOUD_MASKS}
     ruled = ruled if settings.quality is None else {rule.band for rule in settings.quality}
     found = dict.fromkeys(piece.name for piece in pieces if piece.name)
@@ -295,8 +298,19 @@ def _pick(images: list[list[Piece]], bands: Mapping[str, str | int], found: list
         )
 
 
-def _set_wavelengths(images: list[list[Piece]], given: list[float] | str, inputs: InputFiles) -> None:
-    wavelengths = read_wavelengths(given, inputs) if isinstance(given, str) else given
+def _set_wavelengths(images: list[list[Piece]], given: list[float] | list[str] | str, inputs: InputFiles) -> None:
+    entries: Sequence[float | str] = [given] if isinstance(given, str) else given
+    tables = [read_wavelengths(entry, inputs) for entry in entries if isinstance(entry, str)]
+    if len(set(map(len, tables))) < len(tables):
+        raise StudyError(
+            "Two tables in wavelengths are equally long, so it is unclear which cube each describes. Put the "
+            "wavelengths in the cubes' headers or band descriptions."
+        )
+    for wavelengths in tables or [[in_nanometres(float(entry)) for entry in entries]]:
+        _set_one_list(images, wavelengths)
+
+
+def _set_one_list(images: list[list[Piece]], wavelengths: Sequence[float]) -> None:
     pieces = [piece for image in images for piece in image]
     fitting = [piece for image in images if len(image) == len(wavelengths) > 1 for piece in image]
     names = sorted({piece.name for piece in pieces if piece.name}, key=band_order)

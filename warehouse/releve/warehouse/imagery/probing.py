@@ -14,6 +14,7 @@ from rasterio.io import DatasetReader
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery import hdf4
+from releve.warehouse.imagery.band_names import in_nanometres
 from releve.warehouse.imagery.headers import Layer
 from releve.warehouse.imagery.rasters import is_url, open_file, unreadable
 from releve.warehouse.inputs import InputFiles
@@ -93,11 +94,6 @@ def _wavelength_nm(tags: dict[str, str], label: str) -> float | None:
     match = re.fullmatch(r"(\d+\.?\d*(?:e[+-]?\d+)?)\s*(nm|nano\w*|[uµ]m|micro\w*|unknown)?", stated, re.I)
     match = match or re.search(r"(\d+\.?\d*)\s*(nm|nanomet\w+|[uµ]m|micromet\w+)\b", label, re.I)
     return in_nanometres(float(match[1])) if match else None
-
-
-def in_nanometres(wavelength: float) -> float:
-    # Headers often state the wrong unit, but no sensor sees below 100 nm or above 100 µm.
-    return round(wavelength * 1000 if wavelength < 100 else wavelength, 4)
 
 
 def _check_whole(dataset: DatasetReader, file: Path) -> None:

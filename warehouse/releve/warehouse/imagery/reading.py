@@ -1,5 +1,6 @@
 """Reading bands of image files onto a grid."""
 
+import copy
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Frame, Grid, Window
 from releve.warehouse.imagery.rasters import open_raster
-from releve.warehouse.imagery.resampling import choose_method, resample
-from releve.warehouse.imagery.scene import Band, Scene
+from releve.warehouse.imagery.resampling import choose_method, nearest_cells, resample
+from releve.warehouse.imagery.scene import Band, PreparedScene, Scene
 
 CLEAR = 0
 NOT_OBSERVED = 255
@@ -58,19 +59,44 @@ class BandReader:
             planes.update(zip(positions, self._read_onto_grid(of_file, window), strict=True))
         return [planes[position] for position in range(len(planes))]
 
+    def on(self, grid: Grid) -> "BandReader":
+        """A reader onto another grid, which shares the open files and is closed with this one."""
+        other = copy.copy(self)
+        other._grid = grid
+        return other
+
+    def read_scene(self, scene: Scene, bands: Sequence[Band], window: Window) -> list[Plane]:
+        """As `read`, for bands of a scene that may be prepared."""
+        if isinstance(scene, PreparedScene):
+            return scene.operation.planes(self, scene.source, bands, window)
+        return self.read(bands, window)
+
+    def read_flagged(self, scene: Scene, bands: Sequence[Band], window: Window) -> tuple[list[Plane], NDArray]:
+        """Some of a scene's bands, one at least of them measured, and each cell's flag."""
+        codes = [band for band in scene.bands if band.is_categorical and band not in bands]
+        part = replace(scene, bands=(*bands, *codes))
+        planes = self.read_scene(scene, part.bands, window)
+        return planes[: len(bands)], flag_cells(part, planes)
+
     def clear_values(self, scene: Scene, bands: Sequence[Band], window: Window) -> list[NDArray[np.float32]]:
-        """Physical values of some of a scene's measured bands, with NaN where it is not clear."""
-        if not bands:
-            return []
-        part = replace(scene, bands=(*bands, *(band for band in scene.bands if band.is_categorical)))
-        planes = self.read(part.bands, window)
-        is_clear = flag_cells(part, planes) == CLEAR
-        return [np.where(is_clear, plane.physical(band), np.nan) for band, plane in zip(bands, planes, strict=False)]
+        """Physical values of some of a scene's measured bands, with NaN where it is not clear.
+
+        Nothing is clear in a scene whose preparation is not fitted yet.
+        """
+        if not bands or not all(operation.is_fitted for operation in scene.operations):
+            return [np.full(window.shape, np.nan, np.float32) for _ in bands]
+        planes, flags = self.read_flagged(scene, bands, window)
+        return [
+            Plane(plane.values, plane.is_valid & (flags == CLEAR)).physical(band)
+            for band, plane in zip(bands, planes, strict=True)
+        ]
 
     def _read_onto_grid(self, bands: Sequence[Band], window: Window) -> list[Plane]:
         first = bands[0]
         shape = (len(bands), *window.shape)
-        if place := _place_on(self._grid, first.frame):
+        place = _place_on(self._grid, first.frame)
+        method = "" if place else _method(first.frame, self._grid, first.is_categorical, self._resampling)
+        if place:
             part = place.overlap(window)
             if part == window:
                 values, is_valid = self._read_file(bands, _relative(window, place))
@@ -79,6 +105,10 @@ class BandReader:
                 if part:
                     into = (slice(None), *part.slices_in(window))
                     values[into], is_valid[into] = self._read_file(bands, _relative(part, place))
+        elif method == "nearest" and (nearest := nearest_cells(first.frame, self._grid, window)):
+            part, rows, cols, is_inside = nearest
+            values, is_valid = (cube.take(rows, 1).take(cols, 2) for cube in self._read_file(bands, part))
+            is_valid &= is_inside
         else:
             floats = np.full(shape, np.nan, np.result_type(first.dtype, np.float32))
 
@@ -86,10 +116,9 @@ class BandReader:
                 stored, is_stored = self._read_file(bands, part)
                 return np.where(is_stored, stored, np.nan).astype(floats.dtype, copy=False)
 
-            method = _method(first.frame, self._grid, first.is_categorical, self._resampling)
             resample(read_as_floats, first.frame, self._grid, window, method, floats)
             is_valid = ~np.isnan(floats)
-            values = floats if self._as_floats else _as_stored(floats, np.dtype(first.dtype))
+            values = floats if self._as_floats else as_stored(floats, np.dtype(first.dtype))
         return [Plane(*plane) for plane in zip(values, is_valid, strict=True)]
 
     def _read_file(self, bands: Sequence[Band], window: Window) -> tuple[NDArray, NDArray[np.bool_]]:
@@ -153,7 +182,7 @@ def _in_type(value: float, dtype: np.dtype) -> Any:
     return int(value) if float(value).is_integer() else value
 
 
-def _as_stored(floats: NDArray, dtype: np.dtype) -> NDArray:
+def as_stored(floats: NDArray, dtype: np.dtype) -> NDArray:
     if dtype.kind == "f":
         return floats.astype(dtype, copy=False)
     limits = np.iinfo(dtype)

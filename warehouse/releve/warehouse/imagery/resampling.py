@@ -76,6 +76,24 @@ def resample(
         out[:, *wanted.slices_in(window)] = warped[:, *wanted.slices_in(piece)]
 
 
+def nearest_cells(source: Frame, grid: Grid, window: Window) -> tuple[Window, NDArray, NDArray, NDArray] | None:
+    """The part of the source to read, its row and column under each cell's centre, and which cells it reaches.
+
+    Picking these spares warping each band of a cube. None where the source is rotated or in another CRS.
+    """
+    to_source = ~source.transform @ grid.transform(Window(0, 0, 1, 1))
+    if to_source.b or to_source.d or not same_crs(source.crs, grid.crs):
+        return None
+    # A centre on the edge of two cells takes the later one, as in GDAL, however the coordinates were rounded.
+    rows = np.floor((window.row + np.arange(window.height) + 0.5) * to_source.e + to_source.f + 1e-7).astype(int)
+    cols = np.floor((window.col + np.arange(window.width) + 0.5) * to_source.a + to_source.c + 1e-7).astype(int)
+    near_rows, near_cols = rows.clip(0, source.height - 1), cols.clip(0, source.width - 1)
+    part = Window(*map(int, (near_rows.min(), near_cols.min(), np.ptp(near_rows) + 1, np.ptp(near_cols) + 1)))
+    if part.size > 4 * max(window.size, TILE**2):
+        return None
+    return part, near_rows - part.row, near_cols - part.col, np.outer(rows == near_rows, cols == near_cols)
+
+
 def _source_window(source: Frame, target: Frame) -> Window | None:
     x, y = shapely.get_coordinates(target.outline(source.crs)).T
     cols, rows = ~source.transform @ (x, y)

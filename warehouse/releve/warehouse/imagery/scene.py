@@ -1,10 +1,15 @@
 """What is known about images before any pixel is read."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING, Protocol
 
-from releve.warehouse.grid import Frame
+from releve.warehouse.grid import Frame, Window
 from releve.warehouse.settings.sensor import QualityRule
+
+if TYPE_CHECKING:
+    from releve.warehouse.imagery.reading import BandReader, Plane
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,49 @@ class Scene:
     """The sensor's year, which may start in any month."""
     bands: tuple[Band, ...]
     quality: tuple[QualityRule, ...] = field(default=(), hash=False)
+
+    @property
+    def measured(self) -> list[Band]:
+        return [band for band in self.bands if not band.is_categorical]
+
+    @property
+    def original(self) -> "Scene":
+        """As its files hold it."""
+        return self
+
+    @property
+    def operations(self) -> list["Operation"]:
+        """What leads from the original to this scene, in order."""
+        return []
+
+
+class Operation(Protocol):
+    """One stage of preparation. Its `repr` identifies what it computes."""
+
+    @property
+    def is_fitted(self) -> bool:
+        """False while it waits for figures that a step has to measure on the image."""
+
+    def planes(self, reader: "BandReader", source: Scene, bands: Sequence[Band], window: Window) -> list["Plane"]:
+        """Some of the bands that it makes of `source`, in their stored types."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedScene(Scene):
+    """Its bands are computed as they are read. Each names the file of the band that it mostly comes from."""
+
+    source: Scene
+    operation: Operation
+
+    @classmethod
+    def of(cls, source: Scene, operation: Operation, measured: Iterable[Band]) -> "PreparedScene":
+        bands = (*measured, *(band for band in source.bands if band.is_categorical))
+        return cls(source.name, source.time, source.year, bands, source.quality, source=source, operation=operation)
+
+    @property
+    def original(self) -> Scene:
+        return self.source.original
+
+    @property
+    def operations(self) -> list[Operation]:
+        return [*self.source.operations, self.operation]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from releve.warehouse.settings.base import Name, OneOrMany, Settings, Year
+from releve.warehouse.settings.preparation import PrepareSettings, RangeNm
 
 
 def _date_as_text(value: Any) -> Any:
@@ -79,8 +80,9 @@ class SensorSettings(Settings):
     bands: list[str] | dict[str, str | int] | None = None
     """A list names the bands of a file in order, with "" for one to skip; a shorter list picks bands by name.
     A table such as `{ red = "b3", nir = 4 }` picks and renames them."""
-    wavelengths: list[PositiveFloat] | str | None = None
-    """Band centres in nanometres, in band order: a list, or a table with a `wavelength` column."""
+    wavelengths: list[PositiveFloat] | list[str] | str | None = None
+    """Band centres in nanometres or micrometres, in band order: a list, a table with a `wavelength` column, or one
+    such table for each cube of a joined spectrum."""
     dates: list[DateText] | DateText = "auto"
     """Where dates come from: "auto", "names", "descriptions", "tags", "none" (use `year`), one date for all
     files, a list of the dates in each stack, or the path of a table of dates by band or by file."""
@@ -114,3 +116,14 @@ class SensorSettings(Settings):
     """Load only the part of each scene around the study area. By default, only scenes from STAC are clipped."""
     align: bool = False
     """Correct the measured shift of each date against the reference date."""
+    prepare: PrepareSettings = Field(default_factory=PrepareSettings)
+    """What is done to the images as they are loaded."""
+    from_sensor: Name | None = None
+    """Simulate this sensor from another one's prepared images, in place of `files`."""
+    response: str | dict[str, tuple[PositiveFloat, PositiveFloat]] | None = None
+    """The bands to simulate: a product such as "sentinel2", the path of a table of responses, or each band's centre
+    and full width at half maximum in nanometres, such as `{ red = [665, 31] }`. `bands` picks among them."""
+    range_nm: RangeNm | None = None
+    """Simulate only the bands with centres in this range, such as `[400, 1000]`."""
+    cell_size_m: PositiveFloat | None = None
+    """Simulate coarser cells, each the average of the clear ground in it."""

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window
-from releve.warehouse.imagery.alignment import moved_back
-from releve.warehouse.imagery.scene import Scene
+from releve.warehouse.imagery.scene import PreparedScene, Scene
 from releve.warehouse.sensor import day_of
 from releve.warehouse.steps.base import Database, Step
-from releve.warehouse.steps.scenes import Scenes, SceneShifts, SensorStep
+from releve.warehouse.steps.empirical_lines import line_steps, with_lines
+from releve.warehouse.steps.radiometry import radiometry_steps, with_curves
+from releve.warehouse.steps.scenes import Scenes, SensorStep
 from releve.warehouse.storage.layout import WAREHOUSE
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
@@ -19,8 +20,6 @@ from releve.warehouse.tables.inputs import PIXELS
 if TYPE_CHECKING:
     from releve.warehouse.imagery.observations import Observations
 
-_CLIP_MARGIN_CELLS = 4
-
 
 class Pixels(SensorStep):
     """Every observed cell of every scene, on the sensor's grid. A scene that is already loaded is not read again."""
@@ -28,35 +27,29 @@ class Pixels(SensorStep):
     name, table = "pixels", PIXELS
 
     def needs(self) -> Sequence[Step]:
-        return [self.sibling(Scenes), *([self.sibling(SceneShifts)] if self.sensor.settings.align else [])]
+        return [self.sibling(Scenes), *self.shift_steps(), *line_steps(self), *radiometry_steps(self)]
 
     def inputs(self) -> Any:
-        return self.sensor.grid, self.sensor.settings.resampling, self._clip(), list(self.scenes.values())
+        return self.sensor.grid, self.sensor.resampling, self.clip(), list(self.scenes.values())
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow.parquet as pq
 
         from releve.warehouse.imagery.loading import Load, load_scenes
 
-        scenes, clip, root = dict(self.scenes), self._clip(), self.study.root
-        if self.sensor.settings.align:
-            shifts = db.sql("select scene_id, shift_east_cells, shift_north_cells from scene_shifts where is_corrected")
-            for key, east, north in shifts.fetchall():
-                scenes[key] = moved_back(scenes[key], self.sensor.grid, east, north)
+        scenes, root = with_curves(self, db, with_lines(self, db, self.aligned(db, self.scenes))), self.study.root
         loads, stored = [], []
-        for key, scene in scenes.items():
-            whole = self.sensor.window_of(scene)
-            if window := whole.overlap(clip or whole):
-                path = self._path(key, scene, window)
-                loads.append(Load(scene, window, root / path))
-                stored.append(_details(scene, window, path))
+        for key, window in self.loaded_windows(scenes).items():
+            path = self._path(key, scenes[key], window)
+            loads.append(Load(scenes[key], window, root / path))
+            stored.append(_details(scenes[key], window, path))
         if not loads:
             raise StudyError(
                 f"No scene of {self.partition} reaches the study area. Leave that year's files out, or set "
                 f"clip = false under [sensors.{self.sensor.name}]."
             )
         missing = [load for load in loads if not load.path.exists()]
-        load_scenes(missing, root, self.sensor.grid, self.sensor.settings.resampling, self.study.threads)
+        load_scenes(missing, root, self.sensor.grid, self.sensor.resampling, self.study.threads)
         for scene_details in stored:
             out.add(
                 self.main_table,
@@ -77,20 +70,22 @@ class Pixels(SensorStep):
             "megabytes": sum((self.study.root / path).stat().st_size for path in paths) / 1e6,
         }
 
-    def _clip(self) -> Window | None:
-        settings, grid = self.sensor.settings, self.sensor.grid
-        wanted = settings.stac is not None if settings.clip is None else settings.clip
-        boundary = self.study.boundary(grid.crs) if wanted else None
-        return None if boundary is None else grid.window_around(boundary).padded(_CLIP_MARGIN_CELLS)
-
     def _path(self, scene_id: str, scene: Scene, window: Window) -> str:
         """Named after all that decides the file's content. Scale, offset and the source's place on disk do not."""
-        bands = [replace(band, path="", scale=1, offset=0, symbol=None, wavelength_nm=None) for band in scene.bands]
         name = fingerprint(
-            self.version, bands, scene.quality, self.sensor.grid, self.sensor.settings.resampling, window
+            self.version, _content(scene), scene.quality, self.sensor.grid, self.sensor.resampling, window
         )
         folders = f"year={scene.year}", f"date={day_of(scene) or 'NULL'}", f"scene_id={scene_id}"
         return WAREHOUSE.joinpath(self.main_table.name, *folders, f"{name}.parquet").as_posix()
+
+
+def _content(scene: Scene) -> list[Any]:
+    """Scale and offset do change what is computed from a band."""
+    bands = [replace(band, path="", scale=1, offset=0, symbol=None, wavelength_nm=None) for band in scene.bands]
+    if not isinstance(scene, PreparedScene):
+        return bands
+    scaling = [(band.scale, band.offset) for band in (*scene.source.bands, *scene.bands)]
+    return [*bands, scene.operation, scaling, _content(scene.source)]
 
 
 def _details(scene: Scene, window: Window, path: str) -> dict[str, Any]:

@@ -1,22 +1,34 @@
 """What is known about a partition's scenes before their pixels are loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from releve.warehouse.imagery.alignment import ShiftMeter, reference_candidates
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.grid import Window
+from releve.warehouse.imagery.alignment import ShiftMeter, moved_back, reference_candidates
 from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.parallel import in_order
-from releve.warehouse.sensor import Sensor, day_of, finest_frame
+from releve.warehouse.sensor import Partition, Sensor, day_of, finest_frame
 from releve.warehouse.steps.base import Database, PartitionedStep, Step
 from releve.warehouse.storage.output import Output
+from releve.warehouse.study import Study
 from releve.warehouse.tables.inputs import SCENE_BANDS, SCENE_SHIFTS, SCENES
 
 NOTABLE_SHIFT_CELLS = 0.5
+_CLIP_MARGIN_CELLS = 4
 
 
 class SensorStep(PartitionedStep):
     is_per_experiment = False
+
+    @classmethod
+    def instances(cls, study: Study, experiment: Experiment | None) -> Sequence[Step]:
+        return [cls(study, None, own) for own in study.partitions if cls.applies_to(study.sensors[own.sensor])]
+
+    @classmethod
+    def applies_to(cls, sensor: Sensor) -> bool:
+        return True
 
     @property
     def sensor(self) -> Sensor:
@@ -25,6 +37,33 @@ class SensorStep(PartitionedStep):
     @property
     def scenes(self) -> dict[str, Scene]:
         return self.sensor.scenes_by_year[self.partition.year]
+
+    def of_sensor(self, kind: type[Step], sensor: Sensor) -> Any:
+        """The step of that kind for another sensor in this year."""
+        return self.sibling(kind, Partition(sensor.name, self.partition.year))
+
+    def shift_steps(self) -> list[Step]:
+        """Those that `aligned` reads."""
+        return [self.of_sensor(SceneShifts, self.sensor.original)] if self.sensor.settings.align else []
+
+    def aligned(self, db: Database, scenes: Mapping[str, Scene]) -> dict[str, Scene]:
+        query = "select scene_id, shift_east_cells, shift_north_cells from scene_shifts where is_corrected"
+        shifts = db.sql(query).fetchall() if self.shift_steps() else []
+        grid = self.sensor.original.grid
+        return {**scenes, **{key: moved_back(scenes[key], grid, east, north) for key, east, north in shifts}}
+
+    def clip(self) -> Window | None:
+        """The part of the grid that is loaded, unless all is."""
+        settings, grid = self.sensor.settings, self.sensor.grid
+        wanted = settings.stac is not None if settings.clip is None else settings.clip
+        boundary = self.study.boundary(grid.crs) if wanted else None
+        return None if boundary is None else grid.window_around(boundary).padded(_CLIP_MARGIN_CELLS)
+
+    def loaded_windows(self, scenes: Mapping[str, Scene]) -> dict[str, Window]:
+        """Of those scenes that reach the clip."""
+        clip = self.clip()
+        whole = {key: self.sensor.window_of(scene.original) for key, scene in scenes.items()}
+        return {key: part for key, window in whole.items() if (part := window.overlap(clip or window))}
 
 
 class Scenes(SensorStep):
@@ -57,6 +96,14 @@ class SceneShifts(SensorStep):
     """How far each scene lies from the reference date. A shift shows as false change along every edge."""
 
     name, table = "scene_shifts", SCENE_SHIFTS
+
+    @classmethod
+    def applies_to(cls, sensor: Sensor) -> bool:
+        return not sensor.settings.from_sensor
+
+    @property
+    def sensor(self) -> Sensor:
+        return super().sensor.original
 
     def needs(self) -> Sequence[Step]:
         return [self.sibling(Scenes)]

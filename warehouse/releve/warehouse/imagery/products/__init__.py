@@ -33,6 +33,8 @@ class ProductBand(Encoding):
     match: re.Pattern[str] | None = None
     """What a band description, asset or file name calls this band, as a whole word in any case."""
     wavelength_nm: float | None = None
+    width_nm: float | None = None
+    """Full width at half maximum, to simulate the band from a spectrum."""
     solar_irradiance: float | None = None
     """In W m-2 µm-1, to turn radiance into reflectance."""
     is_quality: bool = False

@@ -1,0 +1,1 @@
+"""Preparing images as they are loaded, and simulating one sensor from another."""
