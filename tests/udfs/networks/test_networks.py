@@ -174,6 +174,18 @@ def test_a_folder_that_is_no_whole_image_model_is_refused(change, message, train
         pretrained(str(config.parent))
 
 
+def test_a_transformer_for_one_band_takes_any_patch_and_fetches_no_code(tmp_path):
+    from transformers import ViTConfig, ViTForImageClassification
+
+    config = ViTConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8, num_channels=1)
+    ViTForImageClassification(config).save_pretrained(tmp_path)
+    fetching = dict.fromkeys(("attn_implementation", "_attn_implementation_internal"), "no such kernel")
+    (tmp_path / "config.json").write_text(json.dumps(config.to_dict() | fetching))
+    backbone = pretrained(str(tmp_path))
+    assert backbone.model.config._attn_implementation == "sdpa"
+    np.testing.assert_allclose(backbone.embed(UNSEEN[:2].repeat(3, axis=1)), backbone.embed(UNSEEN[:2]), atol=1e-6)
+
+
 def test_the_default_backbone_tells_rough_from_smooth():
     try:
         pretrained(name := PatchSettings().backbone)

@@ -54,6 +54,8 @@ class Backbone(torch.nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         side = -(-max(images.shape[-1], SMALLEST_SIDE) // self._step) * self._step
         values = as_input(images, side, self.description["image_mean"], self.description["image_std"])
+        if getattr(self.model.config, "num_channels", 3) == 1:
+            values = values.mean(dim=1, keepdim=True)
         last = self.model(pixel_values=values, **self._options).last_hidden_state
         return last.mean(dim=(2, 3) if last.ndim == 4 else 1)
 
