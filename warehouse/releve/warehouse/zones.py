@@ -1,6 +1,6 @@
 """Zones: polygons or bands of a layer, and the cells that each holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,12 +60,18 @@ def polygon_zones(study: "Study") -> dict[str, shapely.Geometry]:
 
 
 class ZoneReader:
-    def __init__(self, study: "Study", grid: Grid, polygons: Mapping[str, shapely.Geometry]) -> None:
-        """`polygons` are in the grid's CRS."""
+    def __init__(
+        self, study: "Study", grid: Grid, polygons: Mapping[str, shapely.Geometry], without: Collection[str] = ()
+    ) -> None:
+        """`polygons` are in the grid's CRS. `without` names sections of layer zones to pass over."""
         self._grid = grid
         self._regions = [(name, Region(shape, grid)) for name, shape in polygons.items()]
         self._index = shapely.STRtree(list(polygons.values()))
-        self._banded = {key: zone for key, zone in study.settings.zones.items() if isinstance(zone, LayerZoneSettings)}
+        self._banded = {
+            key: zone
+            for key, zone in study.settings.zones.items()
+            if isinstance(zone, LayerZoneSettings) and key not in without
+        }
         self._layers = LayerReader(
             study, grid, {key: LayerVariable(zone.from_layer) for key, zone in self._banded.items()}
         )

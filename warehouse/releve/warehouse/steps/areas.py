@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from releve.sql import query
+from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import Window, reproject_outline
 from releve.warehouse.ground import cell_areas_m2, polygon_area_m2
@@ -34,6 +35,24 @@ from releve.warehouse.zones import WHOLE_AREA, ZoneReader
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+def mapped_classes(stored: StoredMap) -> set[str]:
+    """All that the map could hold."""
+    return {outcome.name for outcome in stored.outcomes if outcome.name is not None}
+
+
+def named_classes(names: Sequence[str], stored: StoredMap, experiment: Experiment, key: str) -> set[str]:
+    """The map's classes that the setting `key` of [summary] names, themselves or by their parent."""
+    classes, settings = mapped_classes(stored), experiment.study.settings
+    known = sorted({*classes, *settings.legend, *settings.parents.values()})
+    for name in names:
+        if name not in known:
+            raise StudyError(
+                f'summary.{key} under {experiment.section} names "{name}", which is no class of the map or legend.'
+                f"{did_you_mean(name, known)} They are {listing(known)}."
+            )
+    return {own for own in classes if own in names or settings.parents.get(own) in names}
 
 
 class TallyStep(Step):
