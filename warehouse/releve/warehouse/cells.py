@@ -64,6 +64,15 @@ def cells_inside(polygons: NDArray, most: float = math.inf, within: Window | Non
     return ShapeCells(shape.repeat(lengths), rows.repeat(lengths) * stride, cols * stride, stride**2)
 
 
+def shares_inside(polygons: NDArray, cells: ShapeCells) -> NDArray[np.float64]:
+    """The share of each cell's area that lies in its polygon."""
+    shapely.prepare(polygons)
+    own, boxes = polygons[cells.shape], shapely.box(cells.col, cells.row, cells.col + 1, cells.row + 1)
+    shares, is_cut = np.ones(len(own)), ~shapely.covers(own, boxes)
+    shares[is_cut] = shapely.area(shapely.intersection(own[is_cut], boxes[is_cut]))
+    return shares
+
+
 def _crossings(polygons: NDArray, strides: NDArray, within: Window | None) -> tuple[NDArray, NDArray, NDArray]:
     """Where edges cross rows of centres: the polygon, the row and the next column, in that order."""
     parts, owner = shapely.get_parts(polygons, return_index=True)

@@ -3,7 +3,17 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+
+def grey_image(grey: ArrayLike) -> np.ma.MaskedArray:
+    """Raises ValueError unless it is one band of bytes."""
+    image: np.ma.MaskedArray = np.ma.asarray(grey)
+    if image.ndim != 2 or not image.size:
+        raise ValueError(f"The image has shape {image.shape}. Give one band, as rows × columns.")
+    if image.dtype != np.uint8:
+        raise ValueError(f"The image holds {image.dtype}. Scale it to 0–255 and convert it to uint8.")
+    return image
 
 
 def inner(array: NDArray, margin: int, down: int = 0, right: int = 0) -> NDArray:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.texture.base import Descriptor
-from releve.udfs.texture.cells import inner
+from releve.udfs.texture.cells import grey_image, inner
 
 NAMES = (
     "energy",
@@ -105,11 +105,7 @@ def glcm_texture(
     Windows are cut at the image's edge. The masked cells of a masked array are in no pair and give NaN.
     """
     glcm = Glcm(radius, offset, levels)
-    image = np.ma.asarray(grey_uint8)
-    if image.ndim != 2 or not image.size:
-        raise ValueError(f"The image has shape {image.shape}. Give one band, as rows × columns.")
-    if image.dtype != np.uint8:
-        raise ValueError(f"The image holds {image.dtype}. Scale it to 0–255 and convert it to uint8.")
+    image = grey_image(grey_uint8)
     # A wider window holds no more of the image.
     glcm = replace(glcm, radius=min(radius, max(image.shape)))
     grey, is_valid = np.pad(image.data, glcm.margin), np.pad(~np.ma.getmaskarray(image), glcm.margin)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from releve.udfs.texture.base import Descriptor
-from releve.udfs.texture.cells import as_features, inner
+from releve.udfs.texture.cells import as_features, grey_image, inner
 
 SIDES = ("opening", "closing")
 LABEL = "profile_label"
@@ -93,10 +93,6 @@ def morphological_profile(grey: ArrayLike, radii: Sequence[int] = (1, 2, 3, 4, 5
     Five radii give 11 arrays of the image's shape. The masked cells of a masked array count as outside the image,
     and their features are NaN.
     """
-    image: np.ma.MaskedArray = np.ma.asarray(grey)
-    if image.ndim != 2 or image.size == 0:
-        raise ValueError(f"grey must be one band with rows and columns, but its shape is {image.shape}.")
-    if image.dtype != np.uint8:
-        raise ValueError(f"grey must be uint8, but it is {image.dtype}. Scale it to 0-255, then use astype('uint8').")
+    image = grey_image(grey)
     descriptor = Morphology(tuple(np.ravel(radii).tolist()), reach=None)
     return descriptor.compute(image.data, ~np.ma.getmaskarray(image), descriptor.names)

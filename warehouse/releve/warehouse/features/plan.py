@@ -3,6 +3,7 @@
 import fnmatch
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from releve.sql import identifier, indices
 from releve.sql.composites import Composite, Variable
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
 from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.features.states import mask_reasons
 from releve.warehouse.features.texture import Texture, descriptors
 from releve.warehouse.imagery.layers import LayerVariable, layer_variables
 from releve.warehouse.imagery.scene import Band
+from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_FEATURES
 from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.experiment import ExperimentSettings
@@ -52,9 +55,11 @@ class FeaturePlan:
         sensors: Sequence[Sensor],
         joined: Sequence[Sensor],
         layers: Mapping[str, LayerSettings],
+        files: InputFiles | None = None,
     ) -> None:
         self._settings = features = settings.features
         self._section = section
+        self.windows = list(features.windows or [""])
         self.definitions: dict[str, Definition] = {}
         self._taken = {column.name for column in (*FEATURES.columns, *LANDSCAPE.columns)}
         bands = _shared_bands(sensors, section)
@@ -65,8 +70,8 @@ class FeaturePlan:
         for index in self._chosen(features.indices, indices.catalogue(), "indices"):
             names_of[index.lower()] = self._composites(index.lower(), self._index(index, bands))
             self.names += names_of[index.lower()]
-        self.texture_images: list[str] = []
-        """The features that descriptors are computed from, one for each window."""
+        self.texture_images: dict[str, list[str]] = {}
+        """For each band that texture describes, the features that hold its images: one for each window."""
         self.names += self._textures(names_of, bands)
         for source, sensor in enumerate(joined, 1):
             for band in sensor.bands:
@@ -92,6 +97,8 @@ class FeaturePlan:
         self.masks = {
             name: self._expression(text, f"masks.{name} under {section}") for name, text in settings.masks.items()
         }
+        self.mask_reasons = mask_reasons(settings)
+        """The names of all masks, in the order of their state numbers."""
         if not 0 < len(self.names) <= MAX_FEATURES:
             raise StudyError(
                 f"{self._section} makes {len(self.names):,} features. It needs at least 1, and may have "
@@ -116,21 +123,26 @@ class FeaturePlan:
         variables = [value.variable for value in self.used().values() if isinstance(value, Composite)]
         return list(dict.fromkeys(band for variable in variables if variable.source == 0 for _, band in variable.bands))
 
-    def _textures(self, names_of: Mapping[str, list[str]], bands: Mapping[str, list[Band]]) -> list[str]:
+    def _textures(self, names_of: dict[str, list[str]], bands: Mapping[str, list[Band]]) -> list[str]:
         texture, names = self._settings.texture, []
         if not (wanted := list(descriptors(texture))):
             return []
         by_symbol = {examples[0].symbol: name for name, examples in bands.items()}
-        if texture.of == "grey" and "grey" not in names_of and {*"RGB"} <= by_symbol.keys():
-            images = self._composites("grey", Variable(0, _LUMA, tuple((own, by_symbol[own]) for own in "RGB")))
-        else:
-            images = names_of[self._chosen([texture.of], names_of, "texture.of")[0]]
-        self.texture_images = images[:: len(set(self._settings.statistics))]
-        for word, descriptor in wanted:
-            for name in descriptor.names:
-                for image, window in zip(self.texture_images, self._settings.windows or [""], strict=True):
-                    words = filter(None, (word, name.removeprefix(f"{word}_"), window))
-                    names.append(self._define("_".join(words), Texture(image, descriptor, name)))
+        described = texture.of
+        if "grey" in described and "grey" not in names_of:
+            if {*"RGB"} <= by_symbol.keys():
+                luma = Variable(0, _LUMA, tuple((own, by_symbol[own]) for own in "RGB"))
+                names_of["grey"] = self._composites("grey", luma)
+            elif described == ["grey"]:
+                telling = [by_symbol[symbol] for symbol in ("R", "N", "S1") if symbol in by_symbol]
+                described = telling or _a_few(list(bands), 3)
+        step = len(set(self._settings.statistics))
+        self.texture_images = {own: names_of[own][::step] for own in self._chosen(described, names_of, "texture.of")}
+        for (band, images), (word, descriptor) in product(self.texture_images.items(), wanted):
+            of = band if len(self.texture_images) > 1 else ""
+            for name, (image, window) in product(descriptor.names, zip(images, self.windows, strict=True)):
+                words = filter(None, (word, name.removeprefix(f"{word}_"), of, window))
+                names.append(self._define("_".join(words), Texture(image, descriptor, name)))
         return names
 
     def _matching(self, patterns: Sequence[str]) -> list[str]:
@@ -221,8 +233,8 @@ class FeaturePlan:
             raise StudyError(f'{where} is "{text}", but {error}') from None
 
 
-def _a_few(names: Sequence[str]) -> list[str]:
-    return list(names[:: -(-len(names) // _FEW_FEATURES) or 1])
+def _a_few(names: Sequence[str], most: int = _FEW_FEATURES) -> list[str]:
+    return list(names[:: -(-len(names) // most) or 1])
 
 
 def _band(source: int, name: str) -> Variable:

@@ -1,7 +1,7 @@
 """Features of any cells of one partition, on the experiment's grid."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
 import numpy as np
@@ -11,6 +11,7 @@ from releve.sql.composites import Input
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import calendar_of
 from releve.warehouse.features.cells import Cells
+from releve.warehouse.features.choices import Choices
 from releve.warehouse.features.plan import CLEAR_COUNT
 from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
@@ -33,17 +34,18 @@ class FeatureReader:
         experiment: Experiment,
         partition: Partition,
         sources: Sequence[Observations],
-        days: Sequence[int] | None,
+        choices: Choices,
         wanted: Sequence[str],
-        grey_range: tuple[float, float],
+        masks: Collection[str] | None = None,
     ) -> None:
         study, settings = experiment.study, experiment.settings.features
         self._sources = sources
         self._dates: list[list[date | None]] = [source.dates for source in sources]
         year_starts = study.sensors[partition.sensor].settings.year_starts
-        self._calendar = calendar_of(settings, self._dates, days, year_starts)
-        self._query = FeatureQuery(experiment.plan, wanted, self._calendar)
-        self._textures = TextureReader(self._query.textures, grey_range)
+        self._calendar = calendar_of(settings, self._dates, choices.days, year_starts)
+        self._query = FeatureQuery(experiment.plan, wanted, self._calendar, masks is None)
+        given = {own.image: settings.texture.range for own in self._query.textures.values() if settings.texture.range}
+        self._textures = TextureReader(self._query.textures, given or choices.grey_ranges)
         self._images = FeatureQuery(experiment.plan, self._textures.images, self._calendar, with_masks=False)
         self._min_windows = 0 if settings.fill == "mean" else settings.min_clear_share * len(self._calendar.midpoints)
         self._layers = LayerReader(study, experiment.pixel_grid, self._query.layers)

@@ -1,7 +1,7 @@
 """Neighbourhood features: which descriptors the settings ask for, and computing them on a window."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from releve.udfs.texture.base import Descriptor
 from releve.warehouse.settings.texture import TextureSettings
+
+BYTE_RANGE = (0.0, 255.0)
 
 
 class Texture(NamedTuple):
@@ -48,8 +50,9 @@ def descriptors(settings: TextureSettings) -> Iterator[tuple[str, Descriptor]]:
 
 
 class TextureReader:
-    def __init__(self, wanted: Mapping[str, Texture], grey_range: tuple[float, float]) -> None:
-        self._black, self._white = grey_range
+    def __init__(self, wanted: Mapping[str, Texture], grey_ranges: Mapping[str, Sequence[float]]) -> None:
+        """`grey_ranges` holds each image's black and white."""
+        self._ranges = grey_ranges
         self._wanted: dict[str, dict[Descriptor, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
         for feature, (image, descriptor, name) in wanted.items():
             self._wanted[image][descriptor][name] = feature
@@ -59,7 +62,8 @@ class TextureReader:
     def describe(self, image: str, values: NDArray[np.float32]) -> Iterator[tuple[str, NDArray[np.float32]]]:
         """`values` has `margin` cells around those that are described."""
         is_valid = ~np.isnan(values)
-        levels = (values - np.float32(self._black)) * np.float32(255 / (self._white - self._black))
+        black, white = self._ranges[image]
+        levels = (values - np.float32(black)) * np.float32(255 / (white - black))
         grey = np.rint(np.fmin(np.fmax(levels, 0), 255)).astype(np.uint8)
         for descriptor, features in self._wanted[image].items():
             spare = self.margin - descriptor.margin

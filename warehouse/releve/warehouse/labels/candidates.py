@@ -6,8 +6,17 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from releve.warehouse.cells import ShapeCells, cells_inside, cells_touched, central_cells, concatenate, only
+from releve.warehouse.cells import (
+    ShapeCells,
+    cells_inside,
+    cells_touched,
+    central_cells,
+    concatenate,
+    only,
+    shares_inside,
+)
 from releve.warehouse.experiment import Experiment
+from releve.warehouse.grid import CELL_TOLERANCE
 from releve.warehouse.region import on_grid
 
 if TYPE_CHECKING:
@@ -51,6 +60,14 @@ class Candidates:
             ]
         )
         return cells, concatenate([cells, self._contested(cells)])
+
+    def are_mixed(self, cells: ShapeCells) -> NDArray[np.bool_]:
+        """Which of the candidate cells lie too far outside their polygon. A point or a line has no inside."""
+        is_mixed = np.zeros(len(cells.shape), bool)
+        if (least := self._settings.sampling.pure_pixels) and self._settings.unit != "object":
+            of_polygon = shapely.get_dimensions(self.shapes)[cells.shape] == 2
+            is_mixed[of_polygon] = shares_inside(self.shapes, cells.where(of_polygon)) < least - 2 * CELL_TOLERANCE
+        return is_mixed
 
     def as_objects(self, units: "UnitFile") -> ShapeCells:
         """One cell for each label, by which its object is known.

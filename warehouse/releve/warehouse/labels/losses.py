@@ -1,8 +1,10 @@
 """The steps at which sampling can lose a label or some of its cells, in order, each with its explanation."""
 
+from releve.warehouse.features.states import mask_reasons
 from releve.warehouse.settings.experiment import ExperimentSettings
 
 NO_YEAR = "no_imagery_in_year"
+MIXED = "mixed_pixel"
 
 
 def sampling_reasons(experiment: ExperimentSettings) -> dict[str, str]:
@@ -14,8 +16,10 @@ def sampling_reasons(experiment: ExperimentSettings) -> dict[str, str]:
         "class_not_used": "Its class is not among the experiment's classes.",
         "no_object": "No object holds it.",
         "min_pixels": f"It holds fewer than {sampling.min_pixels} cell centres.",
+        "corrected": "A correction under reference/ replaces it there in this year.",
         "conflict": "A label of another class claims the same cells, or the same object, on the same date.",
-        **{f"mask {name}": f"It lies under the mask {name}." for name in experiment.masks},
+        MIXED: f"Less than {sampling.pure_pixels:.0%} of these cells lies inside it, which pure_pixels asks for.",
+        **{f"mask {name}": f"It lies under the mask {name}." for name in mask_reasons(experiment)},
         "no_imagery": "The imagery has no data there.",
         "never_clear": "No date is clear there.",
         "too_few_clear_dates": "Too few windows have a clear date there.",

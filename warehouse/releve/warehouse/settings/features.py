@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from releve.warehouse.settings.base import Name, OneOrMany, Settings
+from releve.warehouse.settings.spectra import ComponentSettings, OnOrOff, SunlitSettings
 from releve.warehouse.settings.texture import TextureSettings
 
 
@@ -40,9 +41,21 @@ class FeatureSettings(Settings):
     bands: Annotated[list[str], OneOrMany] | None = None
     """Bands to use. By default, all measured bands that the experiment's sensors share."""
     indices: Annotated[list[str], OneOrMany] = []
-    """Spectral indices from spyndex's catalogue, such as "NDVI". They are computed per date."""
+    """Spectral indices, such as "NDVI" or "REIP", or "all" for all that the bands allow. They are computed per date."""
+    index_file: str | None = None
+    """A table of your own indices, with the columns name and formula, such as R750 / R705."""
     constants: dict[str, float] = {}
     """Constants of those indices, such as { L = 0.5 }, where the catalogue's default is missing or unwanted."""
+    derivative: bool = False
+    """Add deriv_BAND, the slope per nm from each band to the next, except across a gap."""
+    continuum_removed: bool = False
+    """Add cr_BAND, the spectrum divided by its upper convex hull."""
+    components: ComponentSettings = Field(default_factory=ComponentSettings)
+    sunlit_vegetation: Annotated[SunlitSettings | None, OnOrOff] = None
+    dates: Literal["all", "monthly", "seasonal"] | None = None
+    """In place of windows: one for each day that has a scene, or the clearest date of each month or season."""
+    separability: bool = False
+    """Tabulate the distances between the classes' spectra in each window, as `dates` does by itself."""
     windows: Annotated[
         Annotated[dict[Name, Period], Tag("(table)")] | Annotated[list[Name], Tag("(list)")],
         Discriminator(_list_or_table),
@@ -75,6 +88,9 @@ class FeatureSettings(Settings):
     def _days_and_windows_fit(self) -> Self:
         if self.days_of_year and self.least_cloudy:
             raise ValueError("give days_of_year or least_cloudy, not both.")
+        if self.dates and (self.windows or self.least_cloudy or (self.days_of_year and self.dates != "all")):
+            other = "windows" if self.windows else "least_cloudy" if self.least_cloudy else "days_of_year"
+            raise ValueError(f'dates = "{self.dates}" chooses the windows and their days. Remove it, or {other}.')
         days = self.least_cloudy.days if self.least_cloudy else len(set(self.days_of_year or ()))
         if isinstance(self.windows, list) and len(self.windows) > days:
             raise ValueError(

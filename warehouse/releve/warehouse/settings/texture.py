@@ -82,8 +82,8 @@ class GaborSettings(Settings):
 class TextureSettings(Settings):
     """Descriptors of each window's composite image. An empty table, such as glcm = {}, takes the defaults."""
 
-    of: str = "grey"
-    """The band or listed index to describe. Grey is the luma of red, green and blue, unless a band has that name."""
+    of: Annotated[list[str], OneOrMany] = Field(["grey"], min_length=1)
+    """The bands, listed indices or components to describe. Grey is the band of that name, else the luma of red, green and blue, else up to three bands."""  # noqa: E501
     range: tuple[float, float] | None = None
     """The values that count as black and white. By default 0 and 255 for bytes, else measured once over all images."""
     glcm: GlcmSettings | None = None

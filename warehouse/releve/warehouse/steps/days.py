@@ -13,7 +13,7 @@ from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, day_of_year
 from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.region import by_tile, on_grid
+from releve.warehouse.region import Region, by_tile, on_grid
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.pixels import Pixels
@@ -50,8 +50,9 @@ class Days(Step):
         experiment, wanted = self.experiment, self.experiment.settings.features.least_cloudy
         assert wanted is not None
         shapes = shapely.from_wkb(db.sql("select st_aswkb(geometry) from objects").to_arrow_table()[0])
-        at_labels = central_cells(on_grid(shapes, self.study.crs, experiment.grid))
-        places = {"area": experiment.area.lattice(_AREA_CELLS), "labels": (at_labels.row, at_labels.col)}
+        at_labels = central_cells(on_grid(shapes, self.study.crs, experiment.pixel_grid))
+        area = Region(experiment.area.shape, experiment.pixel_grid)
+        places = {"area": area.lattice(_AREA_CELLS), "labels": (at_labels.row, at_labels.col)}
         shares = {place: self._clear_shares(Span.of(wanted.between, False), *cells) for place, cells in places.items()}
         days = sorted(shares["area"], key=lambda day: (-shares["area"][day] - shares["labels"][day], day))
         if len(days) < wanted.days:
@@ -70,13 +71,16 @@ class Days(Step):
         ]
         out.write(DAYS, rows)
 
+    def chosen(self) -> dict[str, Any]:
+        return {"days": self.entry.details["days"]}
+
     def _clear_shares(self, span: Span, rows: NDArray, cols: NDArray) -> dict[int, float]:
         """A year without a scene of that day counts as cloudy."""
         partitions = self.experiment.sampled_partitions
         tiles = by_tile(rows, cols, TILE)
         shares: dict[int, float] = defaultdict(float)
         for partition in partitions:
-            observations = self.sibling(Pixels, partition).observations(self.experiment.grid)
+            observations = self.sibling(Pixels, partition).observations(self.experiment.pixel_grid)
             for day in observations.dates:
                 if day and span.holds(day):
                     clear = [observations.read(day, [], window).is_clear.ravel()[cells] for window, _, cells in tiles]

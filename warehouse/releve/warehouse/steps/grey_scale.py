@@ -1,20 +1,25 @@
-"""The one grey scale on which an experiment's texture is computed."""
+"""The grey scale on which an experiment's texture is computed."""
 
 from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql.composites import Composite
 from releve.warehouse.experiment import Experiment
+from releve.warehouse.features.texture import BYTE_RANGE
 from releve.warehouse.imagery.scene import Band
-from releve.warehouse.region import Region
 from releve.warehouse.steps.base import Database, Step
-from releve.warehouse.steps.reading_features import BYTE_RANGE, FeatureReadingStep
+from releve.warehouse.steps.days import Days
+from releve.warehouse.steps.reading import Reading, needs_of
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
+from releve.warehouse.tables.declaration import Table
 from releve.warehouse.tables.learning import GREY_SCALES
+from releve.warehouse.tables.spectra import BAND_GREY_SCALES
 
 _CELLS = 20_000
 _PERCENTILES = (0.5, 99.5)
@@ -30,55 +35,55 @@ class GreyScale(Step):
         is_open = experiment and experiment.plan.texture_images and not experiment.settings.features.texture.range
         return [cls(study, experiment)] if is_open else []
 
+    @property
+    def main_table(self) -> Table:
+        return BAND_GREY_SCALES if len(self.experiment.plan.texture_images) > 1 else GREY_SCALES
+
     def needs(self) -> Sequence[Step]:
-        return list({need.key: need for images in self._images() for need in images.needs()}.values())
+        return needs_of(self._readings())
 
     def fingerprint(self) -> str:
         # A new scene must not change the texture of the others. Another unit has to.
-        units = sorted({(band.scale, band.offset) for band in self._bands()})
-        return fingerprint(
-            self.version, self.experiment.settings.sensors, self.experiment.settings.features.texture.of, units
-        )
+        described = list(self.experiment.plan.texture_images)
+        units = sorted({(band.scale, band.offset) for name in described for band in self._bands(name)})
+        return fingerprint(self.version, self.experiment.settings.sensors, *described, units)
 
     def compute(self, db: Database, out: Output) -> None:
-        is_index = self.experiment.settings.features.texture.of.lower() in map(
-            str.lower, self.experiment.settings.features.indices
-        )
+        ranges = {name: self._range(name) for name in self.experiment.plan.texture_images}
+        out.entry.details["range"] = [value for pair in ranges.values() for value in pair]
+        rows = [{"band": name, "black": black, "white": white} for name, (black, white) in ranges.items()]
+        out.write(self.main_table, rows)
+
+    def chosen(self) -> dict[str, Any]:
+        ranges = np.reshape(self.entry.details["range"], (-1, 2)).tolist()
+        described = zip(self.experiment.plan.texture_images.values(), ranges, strict=True)
+        return {"grey_ranges": {image: own for images, own in described for image in images}}
+
+    def _range(self, name: str) -> tuple[float, float]:
         black, white = BYTE_RANGE
-        if is_index or not all((band.dtype, band.scale, band.offset) == ("uint8", 1, 0) for band in self._bands()):
-            values = np.concatenate([images.sample() for images in self._images()])
+        is_band = name == "grey" or name in self.experiment.sensors[0].bands
+        if not is_band or any((band.dtype, band.scale, band.offset) != ("uint8", 1, 0) for band in self._bands(name)):
+            values = np.concatenate([self._sample(name, reading) for reading in self._readings()])
             if len(values := values[~np.isnan(values)]):
                 black, white = np.percentile(values, _PERCENTILES).tolist()
-        out.entry.details["range"] = [black, white if white > black else black + 1]
-        out.write(GREY_SCALES, [dict(zip(("black", "white"), out.entry.details["range"], strict=True))])
+        return black, white if white > black else black + 1
 
-    def _bands(self) -> list[Band]:
-        """Those behind the grey image, in each sensor's first scene that has them."""
+    def _sample(self, name: str, reading: Reading) -> NDArray:
+        with closing(reading.reader(self.experiment.plan.texture_images[name], masks=())) as reader:
+            return reader.at(*reading.even_sample(_CELLS)).features.ravel()
+
+    def _bands(self, name: str) -> list[Band]:
+        """Those behind an image, in each sensor's first scene that has them."""
         plan = self.experiment.plan
-        composite = plan.definitions[plan.texture_images[0]]
+        composite = plan.definitions[plan.texture_images[name][0]]
         assert isinstance(composite, Composite)
+        return [sensor_band for _, band in composite.variable.bands for sensor_band in self._first(band)]
+
+    def _first(self, name: str) -> list[Band]:
         return [
             next(band for scene in sensor.scenes for band in scene.bands if band.name == name)
             for sensor in self.experiment.sensors
-            for _, name in composite.variable.bands
         ]
 
-    def _images(self) -> list["_Images"]:
-        return [_Images(self.study, self.experiment, partition) for partition in self.experiment.sampled_partitions]
-
-
-class _Images(FeatureReadingStep):
-    """Reads a partition's grey images before there is a scale. It is no step of the workflow."""
-
-    name = "grey_images"
-
-    def sample(self) -> NDArray:
-        grid = self.experiment.grid
-        cells = Region(self.imagery(grid.crs), grid).lattice(_CELLS)
-        return self.read(self.experiment.plan.texture_images, *cells).features.ravel()
-
-    def compute(self, db: Database, out: Output) -> None:
-        raise NotImplementedError
-
-    def _grey_scales(self) -> Sequence[Step]:
-        return []
+    def _readings(self) -> list[Reading]:
+        return Reading.of_all(self, [Days])

@@ -12,7 +12,7 @@ from releve.warehouse.cells import ShapeCells
 from releve.warehouse.features.states import NODATA_REASONS
 from releve.warehouse.grid import reproject_points
 from releve.warehouse.labels.candidates import Candidates
-from releve.warehouse.labels.losses import sampling_reasons
+from releve.warehouse.labels.losses import MIXED, sampling_reasons
 from releve.warehouse.region import off_grid
 from releve.warehouse.steps.base import Database, Step, first_row
 from releve.warehouse.steps.ground_truth import Objects
@@ -59,7 +59,8 @@ class Samples(FeatureReadingStep):
         def of_cells(own: ShapeCells) -> dict[str, Any]:
             return {"object_id": ids[own.shape], "row": own.row, "col": own.col, "stands_for": np.array(own.stands_for)}
 
-        unusable = pa.array([None, *NODATA_REASONS, *(f"mask {name}" for name in settings.masks)]).take(found.state)
+        losses = [None, *NODATA_REASONS, *(f"mask {name}" for name in self.experiment.plan.mask_reasons), MIXED]
+        unusable = pa.array(losses).take(np.where(candidates.are_mixed(cells), len(losses) - 1, found.state))
         reasons, is_lost = sampling_reasons(settings), candidates.lost_at != ""
         tables: Mapping[str, dict[str, Any]] = {
             "claims": of_cells(claims) | {"is_smaller_than_cell": candidates.is_smaller_than_cell[claims.shape]},
