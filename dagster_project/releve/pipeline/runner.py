@@ -9,7 +9,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from releve.pipeline.assets import build_assets, partition_key
 from releve.pipeline.home import dagster_home
-from releve.warehouse.steps.base import Step
 from releve.warehouse.workflow import Workflow
 
 # A failure is reported once, by the command line.
@@ -24,13 +23,6 @@ def run_steps(workflow: Workflow, keys: Sequence[str], console: Console) -> None
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
     ):
         bar = progress.add_task("", total=len(keys))
-        computed: list[Step] = []
-
-        def on_compute(step: Step) -> None:
-            computed.append(step)
-            progress.update(bar, description=str(step))
-
-        workflow.on_compute = on_compute
         for batch in workflow.batches(keys):
             # An earlier batch may have come out unchanged, which leaves this one current.
             if steps := workflow.stale(batch):
@@ -47,7 +39,6 @@ def run_steps(workflow: Workflow, keys: Sequence[str], console: Console) -> None
                     raise KeyboardInterrupt from None
                 except dg.Failure as failure:
                     raise failure.__cause__ or failure from None
-                names = ", ".join(dict.fromkeys(step.name for step in computed))
+                names = ", ".join(dict.fromkeys(step.name for step in steps))
                 console.print(f"{partition or 'all years'}: {names} ({time.monotonic() - started:.1f} s)")
-                computed.clear()
             progress.advance(bar, len(batch))

@@ -1,14 +1,19 @@
 """What all steps share: knowing whether they are current, and publishing a new version."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from releve.sql import identifier
 from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
+from releve.warehouse.provenance import setup_of
 from releve.warehouse.sensor import Partition
+from releve.warehouse.storage.layout import FINISHED_TILES
 from releve.warehouse.storage.manifest import Entry, fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.storage.views import view_queries
@@ -55,6 +60,8 @@ class Step(ABC):
         self._partition = partition if self.is_partitioned else None
         self.asset = (self._experiment.name, self.name) if self._experiment else (self.name,)
         self.key = "/".join(map(str, (*self.asset, *(self._partition or ()))))
+        self.left_out: set[str] = set()
+        """The keys of needs that have failed and that it can do without."""
 
     def __str__(self) -> str:
         return "/".join(self.asset) + (f" of {self._partition}" if self._partition else "")
@@ -107,32 +114,46 @@ class Step(ABC):
         """The step of another kind for the same experiment, and by default the same partition."""
         return kind(self.study, self._experiment, partition or self._partition)
 
+    @property
+    def finished_tiles(self) -> Path:
+        """Where an unfinished run keeps them."""
+        return self.study.root / FINISHED_TILES / fingerprint(self.key)
+
+    def sources(self) -> list["Step"]:
+        """The needs that it reads."""
+        return [need for need in self.needs() if need.key not in self.left_out]
+
     def fingerprint(self) -> str:
         return fingerprint(self.version, self.inputs(), self.upstream_digests(), self.derived_from())
 
     def upstream_digests(self) -> list[str]:
-        return [need.entry.digest() for need in self.needs()]
+        return [need.entry.digest() for need in self.sources()]
 
     def matches_its_inputs(self) -> bool:
         """Whether the published result is what it would compute from the published results that it needs."""
         entries = self.study.manifest.entries
-        if any(step.key not in entries for step in (self, *self.needs())):
+        if any(step.key not in entries for step in (self, *self.sources())):
             return False
         return self.entry.fingerprint == self.fingerprint() and self.entry.is_on_disk(self.study.root)
 
     def run(self) -> None:
         """Compute a new version from the published results that it needs, check it, and publish it."""
-        entry = Entry(self.fingerprint(), derived_from=self.derived_from())
+        entry = Entry(self.fingerprint(), derived_from=self.derived_from(), built_on=self.built_on())
         constants: dict[str, Any] = {"experiment": self._experiment.name} if self._experiment else {}
         constants |= self._partition._asdict() if self._partition else {}
         with self.database() as db:
             self.compute(db, Output(self.study.root, db, entry, constants, self.study.crs))
         self.verify(entry)
-        self.study.manifest.publish(self.key, entry)
+        entry.computed_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
+        self.study.manifest.publish(self.key, entry, setup_of(self.study.settings))
+        shutil.rmtree(self.finished_tiles, ignore_errors=True)
+
+    def built_on(self) -> dict[str, str]:
+        return {need.key: need.entry.digest() for need in self.sources()}
 
     def derived_from(self) -> dict[str, str]:
         found: dict[str, str] = {}
-        for need in self.needs():
+        for need in self.sources():
             found |= need.entry.derived_from | ({need.key: need.entry.digest()} if need.outdates_its_results else {})
         return found
 
@@ -144,7 +165,7 @@ class Step(ABC):
 
     @contextmanager
     def database(self, own: Entry | None = None, with_needs: bool = True) -> Iterator[Database]:
-        entries = [need.entry for need in self.needs()] if with_needs else []
+        entries = [need.entry for need in self.sources()] if with_needs else []
         with self.study.cursor() as db:
             for name, query in view_queries([*entries, own] if own else entries).items():
                 db.execute(f"create temp view {identifier(name)} as {query}")

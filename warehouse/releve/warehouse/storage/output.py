@@ -1,17 +1,17 @@
 """Writing a step's new version. Nothing shows until its entry is published in the manifest."""
 
+import filecmp
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
-from uuid import uuid4
 
 from releve.sql import identifier
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.storage.arrays import save_arrays
-from releve.warehouse.storage.layout import WAREHOUSE
+from releve.warehouse.storage.layout import WAREHOUSE, drafting, put_in_place
 from releve.warehouse.storage.manifest import Entry
 from releve.warehouse.tables.declaration import Table
 
@@ -82,16 +82,12 @@ class Output:
     def store(self, table: Table, suffix: str, write: Callable[[Path], Any]) -> str:
         """Have `write` make a file, and name it after its content. An equal file that is there is kept."""
         folder = WAREHOUSE.joinpath(table.name, *map(str, self._constants.values()))
-        (self._root / folder).mkdir(parents=True, exist_ok=True)
-        unfinished = self._root / folder / f".{uuid4().hex}{suffix}"
-        try:
-            write(unfinished)
-            with unfinished.open("rb") as file:
+        with drafting(self._root / folder, suffix) as draft:
+            write(draft)
+            with draft.open("rb") as file:
                 path = folder / f"{hashlib.file_digest(file, 'sha256').hexdigest()[:20]}{suffix}"
-            if not (self._root / path).exists():
-                unfinished.replace(self._root / path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+            if not (self._root / path).exists() or not filecmp.cmp(draft, self._root / path, shallow=False):
+                put_in_place(draft, self._root / path)
         return path.as_posix()
 
     def attach_arrays(self, table: Table, arrays: Mapping[str, Any], suffix: str = ".npz") -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from releve.sql import identifier, literal
+from releve.warehouse.errors import StudyError
 from releve.warehouse.storage.manifest import Entry
 from releve.warehouse.storage.maps import map_query
 from releve.warehouse.storage.view_parts import cell_coordinates, scaled, text_list
@@ -14,10 +15,14 @@ from releve.warehouse.tables.maps import MAP
 
 
 def declaration(name: str) -> Table:
-    return TABLES.get(name) or next(
-        table.of(name.removeprefix(prefix))
-        for table in TABLES.values()
-        if "<" in table.name and name.startswith(prefix := table.name.partition("<")[0])
+    if name in TABLES:
+        return TABLES[name]
+    for table in TABLES.values():
+        if "<" in table.name and name.startswith(prefix := table.name.partition("<")[0]):
+            return table.of(name.removeprefix(prefix))
+    raise StudyError(
+        f'The warehouse holds a table "{name}" that this Relevé does not know. Upgrade Relevé, or delete the '
+        "warehouse folder and run again."
     )
 
 
@@ -41,8 +46,15 @@ def _query(name: str, entries: Sequence[Entry]) -> str:
     if declaration(name).columns == PIXELS.columns:
         return _pixels(entries)
     paths = [path for entry in entries for path in entry.files[name]]
-    by_name = ", union_by_name = true" if declaration(name).more_columns else ""
-    return f"select * from read_parquet({text_list(paths)}, hive_partitioning = false{by_name})"
+    # A file lacks the columns that were declared after it was written. A typed null would strip geometry of its CRS.
+    declared = ", ".join(
+        f"null{f'::{kind}' * (kind != 'geometry')} as {identifier(column)}"
+        for column, kind, _ in declaration(name).columns
+    )
+    return (
+        f"select {declared} where false union all by name "
+        f"select * from read_parquet({text_list(paths)}, hive_partitioning = false, union_by_name = true)"
+    )
 
 
 def _pixels(entries: Sequence[Entry]) -> str:
