@@ -21,7 +21,7 @@ from releve.warehouse.imagery.preparation.stages import prepared
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.sensor import Partition, Sensor, check_crs, footprint
-from releve.warehouse.settings.labels import FileSettings
+from releve.warehouse.settings.labels import FileSettings, matching_files
 from releve.warehouse.settings.study import StudySettings, read_settings
 from releve.warehouse.storage.layout import WORKING
 from releve.warehouse.storage.manifest import Manifest, fingerprint
@@ -120,7 +120,7 @@ class Study:
 
     def digests(self, sources: Iterable[FileSettings]) -> list[str | None]:
         """Of the files that these sections read, with None for one that is not there."""
-        paths = [path for source in sources for path in source.files()]
+        paths = [file for source in sources for path in source.files() for file in matching_files(path, self.root)]
         return [self.inputs.digest(path) if self.inputs.path(path).exists() else None for path in paths]
 
     def cursor(self) -> "duckdb.DuckDBPyConnection":
