@@ -33,8 +33,10 @@ LEGEND = {
 
 def settings(inputs: str) -> dict[str, Any]:
     """All of the study file but its experiment, for files in the folder `inputs`."""
+    # Matching the histograms would give the old film as much dark ground as today, and hide half of the shift.
+    prepare = {"grey": True, "radiometry": "stretch"}
     return {
-        "sensors": {name: {"files": f"{inputs}/imagery/{name}"} for name in ("digital", "film")},
+        "sensors": {name: {"files": f"{inputs}/imagery/{name}", "prepare": prepare} for name in ("digital", "film")},
         "labels": {
             "path": f"{inputs}/surface.tif",
             "year": RECENT,

@@ -16,7 +16,7 @@ _ABOVE_LIMIT_M, _TREE_COVER = (-350, -120, 0, 90, 200, 290), (0.62, 0.45, 0.2, 0
 _PASTURE_FROM = {1980: 0.75, 2010: 0.95}  # of a unit field: some pasture has since grown over
 _FARMYARD_M = 45
 _TREE_SPACING_M, _SHRUB_SPACING_M, _WIDEST_M = 5, 4, 4
-_MEAN_CROWN_M2 = 29
+_MEAN_CROWN_M2 = 33  # above the true 29, since trees on a lattice overlap less than by chance
 
 
 class Slope(NamedTuple):
