@@ -1,26 +1,27 @@
 import warnings
+from types import SimpleNamespace
 
-import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
 import spyndex
 
-from releve.sql import indices
-from releve.sql.composites import Calendar, Composite, Variable, composite_query, inputs_of
+from releve.sql import catalogue
+from releve.sql.composites import Calendar, Composite, Variable
+from releve.sql.formulas import needs_reflectance, symbols_of
+from releve.warehouse.features.series import Composites, OnDates
 
-RED = Variable(0, "value", (("value", "red"),))
+RED = Variable.of_band(0, "red")
 WINDOWS = ((0,), (1, 2), (3, 4, 5), (), (6, 7, 8, 9))
 MIDPOINTS = (10, 40, 100, 130, 200)
 
 
 def composite(composites, calendar, bands):
     """`bands` holds (dates, cells) by name."""
-    inputs = inputs_of(composites, calendar)
-    observed = pa.table({name: pa.array(bands[own.band][own.date], from_pandas=True) for own, name in inputs.items()})
-    db = duckdb.connect()
-    db.register("observed", observed)
-    return db.sql(composite_query(tuple(composites), calendar, ())).df().to_numpy(float).T
+    over_windows = Composites(dict(enumerate(composites)), calendar)
+    on_dates = OnDates(over_windows.dated, SimpleNamespace(of_spectrum=()), {})
+    values = on_dates.run({own: bands[own.band][own.date] for own in on_dates.inputs})
+    found = over_windows.run(values, next(iter(bands.values())).shape[1])
+    return np.array([found[position] for position in range(len(composites))])
 
 
 @pytest.fixture
@@ -66,7 +67,7 @@ def test_cloudy_dates_take_the_mean_of_the_clear_ones(cloudy):
 
 
 def test_an_index_is_computed_per_date_and_is_missing_where_undefined():
-    ndvi = Variable(0, indices.catalogue()["NDVI"].formula, (("N", "nir"), ("R", "red")))
+    ndvi = Variable(0, catalogue.formulas()["NDVI"], (("N", "nir"), ("R", "red")))
     bands = {"nir": np.float32([[0.5, 0, 0.1], [0.3, 0, 0.3]]), "red": np.float32([[0.1, 0, -0.1], [0.2, 0, 0.1]])}
     (found,) = composite([Composite(ndvi, 0, "max")], Calendar((((0, 1),),), (0,), "none"), bands)
     np.testing.assert_allclose(found, [4 / 6, np.nan, 0.5], rtol=1e-6)
@@ -74,17 +75,17 @@ def test_an_index_is_computed_per_date_and_is_missing_where_undefined():
 
 def test_the_whole_catalogue_equals_spyndex():
     random = np.random.default_rng(1)
-    known = {name: value or random.uniform(400, 2000) for name, value in indices.constants().items()}
-    symbols = {symbol for index in indices.catalogue().values() for symbol in index.symbols} - known.keys()
+    known = {name: value or random.uniform(400, 2000) for name, value in catalogue.constants().items()}
+    symbols = {symbol for formula in catalogue.formulas().values() for symbol in symbols_of(formula)} - known.keys()
     bands = {symbol: random.uniform(0.02, 0.6, (1, 20)).astype(np.float32) for symbol in sorted(symbols)}
     variables = {
         name: Variable(
             0,
-            index.formula,
-            tuple((symbol, symbol) for symbol in index.symbols if symbol in bands),
-            tuple((symbol, known[symbol]) for symbol in index.symbols if symbol in known),
+            formula,
+            tuple((symbol, symbol) for symbol in symbols_of(formula) if symbol in bands),
+            tuple((symbol, known[symbol]) for symbol in symbols_of(formula) if symbol in known),
         )
-        for name, index in indices.catalogue().items()
+        for name, formula in catalogue.formulas().items()
     }
     found = composite(
         [Composite(own, 0, "median") for own in variables.values()], Calendar((((0,),),), (0,), "none"), bands
@@ -103,6 +104,6 @@ def test_the_whole_catalogue_equals_spyndex():
     ("name", "needs"), [("NDVI", False), ("ExG", False), ("SR", False), ("EVI", True), ("SAVI", True)]
 )
 def test_which_indices_depend_on_the_unit(name, needs):
-    index = indices.catalogue()[name]
-    bands = [symbol for symbol in index.symbols if symbol not in indices.constants()]
-    assert indices.needs_reflectance(index.formula, bands, indices.constants()) == needs
+    formula = catalogue.formulas()[name]
+    bands = [symbol for symbol in symbols_of(formula) if symbol not in catalogue.constants()]
+    assert needs_reflectance(formula, bands, catalogue.constants()) == needs

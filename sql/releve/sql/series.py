@@ -30,24 +30,24 @@ def median(series: Series) -> Any:
     return ibis.coalesce(*candidates).cast("float32") if len(series) > 1 else series[0]
 
 
-def interpolated(series: Series, days: Sequence[float], position: int) -> Any:
-    """The value at a position; else the line between its nearest neighbours that have one; else the nearest."""
+def interpolated(series: Series, days: Sequence[float], day: float, own: int | None) -> Any:
+    """The series' `own` value for that day; else the line between the nearest that have one; else the nearest."""
 
     def nearest(others: list[int]) -> tuple[Any, Any]:
         # The tiny addition keeps two windows with one midpoint from dividing by zero.
-        distance = {other: abs(days[other] - days[position]) + 1e-9 for other in others}
+        distance = {other: abs(days[other] - day) + 1e-9 for other in others}
         others = sorted(others, key=distance.__getitem__)
         value = ibis.coalesce(*(series[other] for other in others))
         return value, ibis.cases(*((series[other].notnull(), distance[other]) for other in others))
 
-    others = [other for other in range(len(series)) if other != position]
-    earlier = [other for other in others if days[other] <= days[position]]
+    others = [other for other in range(len(series)) if other != own]
+    earlier = [other for other in others if days[other] <= day]
     sides = [nearest(side) for side in (earlier, [other for other in others if other not in earlier]) if side]
-    if len(sides) == 1:
-        return ibis.coalesce(series[position], sides[0][0])
-    (before, since), (after, until) = sides
-    between = (before + (after - before) * since / (since + until)).cast("float32")
-    return ibis.coalesce(series[position], between, before, after)
+    choices = [value for value, _ in sides]
+    if len(sides) == 2:
+        (before, since), (after, until) = sides
+        choices.insert(0, (before + (after - before) * since / (since + until)).cast("float32"))
+    return ibis.coalesce(*([] if own is None else [series[own]]), *choices)
 
 
 def _sum(terms: Series) -> Any:

@@ -13,8 +13,8 @@ from releve.warehouse.arrow import as_matrix, with_nulls
 from releve.warehouse.cells import cells_inside, central_cells, concatenate, only
 from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.plan import BRIGHTNESS, FeaturePlan
-from releve.warehouse.features.query import run_shut_off
 from releve.warehouse.features.reader import FeatureReader
+from releve.warehouse.features.running import run_shut_off
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order

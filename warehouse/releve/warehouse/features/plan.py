@@ -1,21 +1,23 @@
 """The names that an experiment's features, masks and expressions can use, and what each stands for."""
 
 import fnmatch
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
-from releve.sql import identifier, indices
+from releve.sql import identifier
 from releve.sql.composites import Composite, Variable
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
 from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.features.bands import SharedBands, chosen
+from releve.warehouse.features.calendar import with_windows
+from releve.warehouse.features.indices import chosen_indices
 from releve.warehouse.features.states import mask_reasons
+from releve.warehouse.features.sunlit import mask_indices
 from releve.warehouse.features.texture import Texture, descriptors
+from releve.warehouse.features.transforms import Transforms
 from releve.warehouse.imagery.layers import LayerVariable, layer_variables
-from releve.warehouse.imagery.scene import Band
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_FEATURES
 from releve.warehouse.sensor import Sensor
@@ -57,26 +59,36 @@ class FeaturePlan:
         layers: Mapping[str, LayerSettings],
         files: InputFiles | None = None,
     ) -> None:
-        self._settings = features = settings.features
+        training = [(own, year) for own in sensors for year in own.years if year in (settings.train_years or [year])]
+        dates = [day for sensor, year in training for day in sensor.dates(year)]
+        self.settings = features = with_windows(settings.features, dates, sensors[0].settings.year_starts, section)
+        """The feature settings, with the windows that `dates` stands for."""
         self._section = section
         self.windows = list(features.windows or [""])
         self.definitions: dict[str, Definition] = {}
         self._taken = {column.name for column in (*FEATURES.columns, *LANDSCAPE.columns)}
-        bands = _shared_bands(sensors, section)
-        names_of = {name: self._composites(name, _band(0, name)) for name in bands}
-        chosen = self._chosen(bands if features.bands is None else features.bands, bands, "bands")
-        self.names = [name for band in chosen for name in names_of[band]]
+        bands, variables = SharedBands(sensors, section), layer_variables(layers)
+        names_of = {name: self._composites(name, Variable.of_band(0, name)) for name in bands.names}
+        picked = self._chosen(bands.names if features.bands is None else features.bands, bands.names, "bands")
+        self.names = [name for band in picked for name in names_of[band]]
         """The candidate features."""
-        for index in self._chosen(features.indices, indices.catalogue(), "indices"):
-            names_of[index.lower()] = self._composites(index.lower(), self._index(index, bands))
-            self.names += names_of[index.lower()]
+        self.band_features = [self._by_window(names_of[band]) for band in picked]
+        self.transforms = transforms = Transforms(features, bands, picked or bands.names)
+        taken = {name.lower() for name in (*bands.names, *variables, *features.custom)}
+        for name, variable in (
+            *chosen_indices(features, bands, files, taken).items(),
+            *transforms.derivatives.items(),
+            *transforms.of_spectrum.items(),
+        ):
+            names_of[name] = self._composites(name, variable)
+            self.names += names_of[name]
+        self.mask_indices = mask_indices(features.sunlit_vegetation, bands) if features.sunlit_vegetation else {}
         self.texture_images: dict[str, list[str]] = {}
         """For each band that texture describes, the features that hold its images: one for each window."""
         self.names += self._textures(names_of, bands)
         for source, sensor in enumerate(joined, 1):
             for band in sensor.bands:
-                self.names += self._composites(f"{sensor.name}_{band}", _band(source, band))
-        variables = layer_variables(layers)
+                self.names += self._composites(f"{sensor.name}_{band}", Variable.of_band(source, band))
         for name, variable in variables.items():
             self._define(name, variable)
         self.names += self._chosen(features.layers, variables, "layers")
@@ -91,8 +103,8 @@ class FeaturePlan:
         self.delineated_from: list[str] = []
         self._of_cells = self.names
         if settings.unit == "object":
-            near_infrared = [band for band in chosen if bands[band][0].symbol == "N"]
-            light = [names_of[band] for band in near_infrared or chosen or bands]
+            near_infrared = [band for band in picked if bands.examples[band][0].symbol == "N"]
+            light = [names_of[band] for band in near_infrared or picked or bands.names]
             self._plan_objects(settings.objects, [name for names in light for name in names], variables)
         self.masks = {
             name: self._expression(text, f"masks.{name} under {section}") for name, text in settings.masks.items()
@@ -102,7 +114,7 @@ class FeaturePlan:
         if not 0 < len(self.names) <= MAX_FEATURES:
             raise StudyError(
                 f"{self._section} makes {len(self.names):,} features. It needs at least 1, and may have "
-                f"{MAX_FEATURES:,}. Change its bands, windows or statistics."
+                f"{MAX_FEATURES:,}. Change its bands, indices, windows or statistics, or keep some with `only`."
             )
 
     def used(self) -> dict[str, Definition]:
@@ -110,9 +122,12 @@ class FeaturePlan:
         used = self.behind([*self._of_cells, *self.delineated_from, *[BRIGHTNESS] * self.is_sunlit])
         return self.behind([*used, *(value.image for value in used.values() if isinstance(value, Texture))])
 
-    def behind(self, names: Iterable[str], with_masks: bool = True) -> dict[str, Definition]:
-        """These names and the masks' inputs, with all that they take from their own cell, inputs first."""
-        needed = {*names, *(column for mask in self.masks.values() if with_masks for column in mask.columns)}
+    def behind(self, names: Iterable[str], masks: Collection[str] | None = None) -> dict[str, Definition]:
+        """These names and these masks' inputs (by default all), with what they take from their own cell, inputs first."""
+        needed = {
+            *names,
+            *(own for mask in (self.masks if masks is None else masks) for own in self.masks[mask].columns),
+        }
         for name, definition in reversed(self.definitions.items()):
             if name in needed and isinstance(definition, Expression):
                 needed.update(definition.columns)
@@ -121,13 +136,27 @@ class FeaturePlan:
     def bands_read(self) -> list[str]:
         """Of the experiment's own sensors."""
         variables = [value.variable for value in self.used().values() if isinstance(value, Composite)]
-        return list(dict.fromkeys(band for variable in variables if variable.source == 0 for _, band in variable.bands))
+        return self.bands_behind([*variables, *self.mask_indices.values()])
 
-    def _textures(self, names_of: dict[str, list[str]], bands: Mapping[str, list[Band]]) -> list[str]:
-        texture, names = self._settings.texture, []
+    def bands_behind(self, variables: Iterable[Variable]) -> list[str]:
+        names = dict.fromkeys(band for variable in variables if variable.source == 0 for _, band in variable.bands)
+        measured = [name for name in names if name not in self.transforms.of_spectrum]
+        return list(dict.fromkeys([*measured, *(self.transforms.bands if len(measured) < len(names) else ())]))
+
+    def masks_of_plain_features(self) -> list[str]:
+        """The user's masks that hold before any component is fitted or grey scale chosen."""
+
+        def is_plain(value: Definition) -> bool:
+            is_component = isinstance(value, Composite) and value.variable.bands[0][1] in self.transforms.components
+            return not is_component and not isinstance(value, Texture)
+
+        return [mask for mask in self.masks if all(map(is_plain, self.behind([], [mask]).values()))]
+
+    def _textures(self, names_of: dict[str, list[str]], bands: SharedBands) -> list[str]:
+        texture, names = self.settings.texture, []
         if not (wanted := list(descriptors(texture))):
             return []
-        by_symbol = {examples[0].symbol: name for name, examples in bands.items()}
+        by_symbol = {symbol: band.name for symbol, band in bands.by_symbol.items()}
         described = texture.of
         if "grey" in described and "grey" not in names_of:
             if {*"RGB"} <= by_symbol.keys():
@@ -135,9 +164,10 @@ class FeaturePlan:
                 names_of["grey"] = self._composites("grey", luma)
             elif described == ["grey"]:
                 telling = [by_symbol[symbol] for symbol in ("R", "N", "S1") if symbol in by_symbol]
-                described = telling or _a_few(list(bands), 3)
-        step = len(set(self._settings.statistics))
-        self.texture_images = {own: names_of[own][::step] for own in self._chosen(described, names_of, "texture.of")}
+                described = telling or _a_few(bands.names, 3)
+        self.texture_images = {
+            own: self._by_window(names_of[own]) for own in self._chosen(described, names_of, "texture.of")
+        }
         for (band, images), (word, descriptor) in product(self.texture_images.items(), wanted):
             of = band if len(self.texture_images) > 1 else ""
             for name, (image, window) in product(descriptor.names, zip(images, self.windows, strict=True)):
@@ -146,7 +176,7 @@ class FeaturePlan:
         return names
 
     def _matching(self, patterns: Sequence[str]) -> list[str]:
-        matches = {pattern: fnmatch.filter(self.names, pattern) for pattern in patterns}
+        matches = {pattern: set(fnmatch.filter(self.names, pattern)) for pattern in patterns}
         for pattern in (pattern for pattern, names in matches.items() if not names):
             raise StudyError(
                 f'only under {self._section} has "{pattern}", which matches none of {listing(self.names, 12)}.'
@@ -180,48 +210,19 @@ class FeaturePlan:
 
     def _composites(self, name: str, variable: Variable) -> list[str]:
         def named() -> Iterator[tuple[str, Composite]]:
-            for position, window in enumerate(self._settings.windows or [""]):
-                for statistic in dict.fromkeys(self._settings.statistics):
+            for position, window in enumerate(self.windows):
+                for statistic in dict.fromkeys(self.settings.statistics):
                     parts = (name, window, "" if statistic == "median" else statistic)
                     yield "_".join(filter(None, parts)), Composite(variable, position, statistic)
 
         return [self._define(*composite) for composite in named()]
 
-    def _chosen(self, wanted: Iterable[str], known: Iterable[str], key: str) -> list[str]:
-        spellings = {name.casefold(): name for name in known} | {name: name for name in known}
-        chosen = []
-        for name in wanted:
-            if not (found := spellings.get(name) or spellings.get(name.casefold())):
-                hint = did_you_mean(name, known) or f" Choose from: {listing(known) or 'none'}."
-                raise StudyError(f'{key} under {self._section} names "{name}", which is not there.{hint}')
-            chosen.append(found)
-        return list(dict.fromkeys(chosen))
+    def _by_window(self, composites: list[str]) -> list[str]:
+        """Those of the first statistic."""
+        return composites[:: len(set(self.settings.statistics))]
 
-    def _index(self, name: str, bands: Mapping[str, list[Band]]) -> Variable:
-        index = indices.catalogue()[name]
-        by_symbol = {
-            band.symbol: band for examples in reversed(list(bands.values())) for band in examples if band.symbol
-        }
-        wavelengths = {f"lambda{symbol}": band.wavelength_nm for symbol, band in by_symbol.items()}
-        self._chosen(self._settings.constants, indices.constants(), "constants")
-        values = indices.constants() | wavelengths | self._settings.constants
-        used = {symbol: by_symbol[symbol].name for symbol in index.symbols if symbol in by_symbol}
-        constants = {symbol: value for symbol in index.symbols if (value := values.get(symbol)) is not None}
-        for symbol in index.symbols:
-            if symbol not in used and symbol not in constants:
-                remedy = (
-                    f"Give it, as constants = {{ {symbol} = ... }}."
-                    if symbol in values
-                    else f"The bands are {listing(bands)}. Name them red, nir and so on, or drop the index."
-                )
-                raise StudyError(f"The index {name} under {self._section} needs {symbol}, in {index.formula}. {remedy}")
-        unscaled = [band for of in used.values() for band in bands[of] if _is_raw_count(band)]
-        if unscaled and indices.needs_reflectance(index.formula, used, constants):
-            raise StudyError(
-                f"The index {name} under {self._section} needs reflectance from 0 to 1, but {unscaled[0].path} holds "
-                f"{unscaled[0].dtype} without a scale. Set scale for its sensor, such as scale = 0.0001."
-            )
-        return Variable(0, index.formula, tuple(used.items()), tuple(constants.items()))
+    def _chosen(self, wanted: Iterable[str], known: Iterable[str], key: str) -> list[str]:
+        return chosen(wanted, known, f"{key} under {self._section}")
 
     def _expression(self, text: str, where: str) -> Expression:
         try:
@@ -235,22 +236,3 @@ class FeaturePlan:
 
 def _a_few(names: Sequence[str], most: int = _FEW_FEATURES) -> list[str]:
     return list(names[:: -(-len(names) // most) or 1])
-
-
-def _band(source: int, name: str) -> Variable:
-    return Variable(source, "value", (("value", name),))
-
-
-def _is_raw_count(band: Band) -> bool:
-    return band.scale == 1 and np.dtype(band.dtype).kind in "iu"
-
-
-def _shared_bands(sensors: Sequence[Sensor], section: str) -> dict[str, list[Band]]:
-    names = [name for name in sensors[0].bands if all(name in sensor.bands for sensor in sensors)]
-    if not names:
-        held = "; ".join(f"{sensor.name} has {listing(sensor.bands)}" for sensor in sensors)
-        raise StudyError(
-            f"The sensors of {section} share no band name: {held}. Name their bands alike with "
-            "`bands`, or give each sensor an experiment of its own."
-        )
-    return {name: [sensor.bands[name] for sensor in sensors] for name in names}

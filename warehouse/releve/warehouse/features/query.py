@@ -1,117 +1,64 @@
-"""The one query that turns observations and layers into features and masks, and running it."""
+"""Turning observations and layers into features and masks, alike for samples and for the map."""
 
-import threading
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from releve.sql import identifier
-from releve.sql.composites import Calendar, Composite, composite_query, inputs_of, sole_input
+from releve.sql.composites import Calendar, Composite
 from releve.sql.expressions import Expression
-from releve.warehouse.errors import StudyError
+from releve.warehouse.features.expressions import Expressions
 from releve.warehouse.features.plan import CLEAR_COUNT, FeaturePlan
+from releve.warehouse.features.running import run_shut_off as run_shut_off
+from releve.warehouse.features.series import Composites, OnDates
+from releve.warehouse.features.states import NOT_SUNLIT_VEGETATION
+from releve.warehouse.features.sunlit import reasons_on_date, reasons_over_dates
 from releve.warehouse.features.texture import Texture
 from releve.warehouse.imagery.layers import LayerVariable
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-_threads = threading.local()
-
 
 class FeatureQuery:
-    def __init__(self, plan: FeaturePlan, wanted: Sequence[str], calendar: Calendar, with_masks: bool = True) -> None:
-        needed = plan.behind(wanted, with_masks)
-        composites = {name: value for name, value in needed.items() if isinstance(value, Composite)}
-        self.inputs = inputs_of(composites.values(), calendar)
+    def __init__(
+        self, plan: FeaturePlan, wanted: Sequence[str], calendar: Calendar, masks: Collection[str] | None = None
+    ) -> None:
+        """`masks` are those of the user's that apply: by default, all."""
+        self._plan, self._wanted, self._calendar = plan, list(wanted), calendar
+        masks = plan.masks if masks is None else masks
+        self._needed = needed = plan.behind(wanted, masks)
         self.layers = {name: value for name, value in needed.items() if isinstance(value, LayerVariable)}
         self.textures = {name: value for name, value in needed.items() if isinstance(value, Texture)}
-        self._wanted, self._masks = list(wanted), plan.masks if with_masks else {}
-        self._expressions = {name: value for name, value in needed.items() if isinstance(value, Expression)}
-        carried = (CLEAR_COUNT, *self.layers, *self.textures)
-        self.columns = [*self.inputs.values(), *carried]
-        """What `run` needs, each as float32 with NaN for a gap."""
-        self._parts, self._compiling = (composites, calendar, carried), threading.Lock()
-        copies = {
-            name: own for name in wanted if name in composites and (own := sole_input(composites[name], calendar))
-        }
-        sources = {name: self.inputs[own] for name, own in copies.items()} | {name: name for name in carried}
-        is_copy = not self._masks and all(name in sources for name in wanted)
-        self._copied = [sources[name] for name in wanted] if is_copy else None
-        """The columns that already are the features, as for the bands of a single date."""
+        self._expressions = Expressions(
+            {name: value for name, value in needed.items() if isinstance(value, Expression)},
+            {number: mask for number, mask in enumerate(plan.masks.items(), 1) if mask[0] in masks},
+        )
+        self.try_out = self._expressions.try_out
 
-    @cached_property
-    def _sql(self) -> str:
-        composites, calendar, carried = self._parts
-        inner = composite_query(tuple(composites.values()), calendar, carried) if composites else "from observed"
-        named = [f"_c{position} as {identifier(name)}" for position, name in enumerate(composites)]
-        sql = f"select {', '.join([*named, *map(identifier, carried)])} from ({inner})"
-        for name, expression in self._expressions.items():
-            column = identifier(name)
-            # A logarithm of 0 or a division by 0 is a missing value, as in an index.
-            sql = f"select *, try(({expression.sql})::float) as {column} from ({sql})"
-            sql = f"select * replace (if(isfinite({column}), {column}, null) as {column}) from ({sql})"
-        masks = [
-            f"when try(({mask.sql})::boolean) then {number}" for number, mask in enumerate(self._masks.values(), 1)
-        ]
-        first_mask = f"case {' '.join(masks)} else 0 end" if masks else "0"
-        return f"select {', '.join([*map(identifier, self._wanted), first_mask])} from ({sql})"
+    def prepare(self, components: Mapping[str, NDArray], thresholds: Mapping[int, Mapping[str, float]]) -> None:
+        """`thresholds` are those of the sunlit-vegetation mask, by the position of each date that has any."""
+        composites = {name: value for name, value in self._needed.items() if isinstance(value, Composite)}
+        self._composites, self._thresholds = Composites(composites, self._calendar), thresholds
+        masking = [(self._plan.mask_indices[name], date) for date, own in thresholds.items() for name in own]
+        self._on_dates = OnDates([*self._composites.dated, *masking], self._plan.transforms, components)
+        self.inputs = self._on_dates.inputs
+        """What `run` needs beside `n_clear`, the layers and the textures, each as float32 with NaN for a gap."""
+        held = {*self._composites.dated, *masking}
+        self.width = len(self.inputs) + sum(not own.is_band for own, _ in held) + len(self._needed)
+        """About how many values it holds for each row."""
 
-    def try_out(self) -> None:
-        """Raises StudyError for an expression that can never be computed, which `run` takes for a missing value."""
-        import duckdb
-        import pyarrow as pa
-
-        self.run(dict.fromkeys(self.columns, np.ones(1, np.float32)))
-        for name, (sql, columns) in (self._expressions | self._masks).items():
-            kind = "boolean" if name in self._masks else "float"
-            try:
-                run_shut_off(
-                    f"select ({sql})::{kind} from observed", pa.table({"_": [1.0], **{own: [1.0] for own in columns}})
-                )
-            except duckdb.ConversionException as error:
-                raise StudyError(
-                    f"{name} = {sql} in study.toml cannot be computed: {str(error).splitlines()[0]}. Layers "
-                    "and features "
-                    "are numbers, so compare a class layer with its codes."
-                ) from None
-            except duckdb.Error:
-                continue  # undefined for these values only, as a logarithm of 0 is
-
-    def run(self, columns: Mapping[str, NDArray]) -> tuple[NDArray[np.float32], NDArray]:
+    def run(self, columns: Mapping[Any, NDArray]) -> tuple[NDArray[np.float32], NDArray]:
         """The features, and for each row the number of the first mask that holds, or 0."""
-        import duckdb
-        import pyarrow as pa
-
-        from releve.warehouse.arrow import as_matrix, with_nulls
-
-        rows = len(columns[CLEAR_COUNT])
-        if self._copied is not None:
-            copies = np.array([columns[name] for name in self._copied], np.float32)
-            return copies.reshape(len(self._copied), rows).T, np.zeros(rows, np.uint8)
-        with self._compiling:
-            sql = self._sql
-        try:
-            result = run_shut_off(sql, pa.table({name: with_nulls(columns[name]) for name in self.columns}))
-        except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
-            written = "; ".join(f"{name} = {own.sql}" for name, own in (self._expressions | self._masks).items())
-            raise StudyError(
-                f"An expression in study.toml cannot be computed: {str(error).splitlines()[0]} Correct it: {written}"
-            ) from None
-        return as_matrix(result, self._wanted), result.column(len(self._wanted)).to_numpy()
-
-
-def run_shut_off(sql: str, observed: "pa.Table") -> "pa.Table":
-    """On this thread's own connection, which reaches no file: a query may hold expressions from the study file."""
-    from releve.warehouse.engine import open_duckdb
-
-    if not hasattr(_threads, "connection"):
-        _threads.connection = open_duckdb(threads=1, enable_external_access=False, autoload_known_extensions=False)
-    _threads.connection.register("observed", observed)
-    try:
-        return _threads.connection.execute(sql).to_arrow_table()
-    finally:
-        _threads.connection.unregister("observed")
+        rows, on_dates = len(columns[CLEAR_COUNT]), self._on_dates.run(columns)
+        values = {**columns, **self._composites.run(on_dates, rows)}
+        custom, mask = self._expressions.run(values, rows)
+        values |= custom
+        if self._thresholds:
+            indices = self._plan.mask_indices
+            reasons = (
+                reasons_on_date({name: on_dates[indices[name], date] for name in indices if name in own}, own)
+                for date, own in self._thresholds.items()
+            )
+            numbers = np.array([0, *(self._plan.mask_reasons.index(name) + 1 for name in NOT_SUNLIT_VEGETATION)])
+            mask = np.where(mask > 0, mask, numbers[reasons_over_dates(reasons, columns[CLEAR_COUNT])])
+        features = np.array([values[name] for name in self._wanted], np.float32)
+        return features.reshape(len(self._wanted), rows).T, mask

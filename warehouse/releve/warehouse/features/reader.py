@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from releve.sql.composites import Input
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.features.calendar import calendar_of
+from releve.warehouse.features.calendar import calendar_of, clear_periods
 from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.choices import Choices
 from releve.warehouse.features.plan import CLEAR_COUNT
 from releve.warehouse.features.query import FeatureQuery
+from releve.warehouse.features.series import Input
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
 from releve.warehouse.features.texture import TextureReader
 from releve.warehouse.grid import Window
@@ -26,6 +27,8 @@ from releve.warehouse.sensor import Partition
 
 _STATE = "_state"
 _VALUES_PER_THREAD = 2**24
+_VALUES_IN_ALL = 2**28
+"""A gigabyte."""
 
 
 class FeatureReader:
@@ -38,30 +41,32 @@ class FeatureReader:
         wanted: Sequence[str],
         masks: Collection[str] | None = None,
     ) -> None:
-        study, settings = experiment.study, experiment.settings.features
+        study, settings = experiment.study, experiment.plan.settings
         self._sources = sources
         self._dates: list[list[date | None]] = [source.dates for source in sources]
         year_starts = study.sensors[partition.sensor].settings.year_starts
         self._calendar = calendar_of(settings, self._dates, choices.days, year_starts)
-        self._query = FeatureQuery(experiment.plan, wanted, self._calendar, masks is None)
+        self._query = FeatureQuery(experiment.plan, wanted, self._calendar, masks)
         given = {own.image: settings.texture.range for own in self._query.textures.values() if settings.texture.range}
         self._textures = TextureReader(self._query.textures, given or choices.grey_ranges)
-        self._images = FeatureQuery(experiment.plan, self._textures.images, self._calendar, with_masks=False)
-        self._min_windows = 0 if settings.fill == "mean" else settings.min_clear_share * len(self._calendar.midpoints)
+        self._images = FeatureQuery(experiment.plan, self._textures.images, self._calendar, masks=())
+        self._periods = clear_periods(settings, self._calendar, year_starts)
+        self._min_periods = 0 if settings.fill == "mean" else settings.min_clear_share * len(self._periods)
         self._layers = LayerReader(study, experiment.pixel_grid, self._query.layers)
-        # The first source's dates are read even without bands, since they decide which cells are usable.
-        self._bands: dict[tuple[int, int], list[str]] = defaultdict(
-            list, {(0, position): [] for window in self._calendar.dates[0] for position in window}
-        )
-        for source, band, position in self._query.inputs | self._images.inputs:
+        days = {position: self._dates[0][position] for window in self._calendar.dates[0] for position in window}
+        self.days = list(days.values())
+        """The first source's dates that are used."""
+        thresholds = {position: own for position, day in days.items() if (own := choices.thresholds.get(str(day)))}
+        self._query.prepare(choices.components, thresholds)
+        self._images.prepare(choices.components, {})
+        # These dates are read even without bands, since they decide which cells are usable.
+        self._bands: dict[tuple[int, int], list[str]] = defaultdict(list, {(0, position): [] for position in days})
+        for source, band, position in sorted(self._query.inputs | self._images.inputs):
             self._bands[source, position].append(band)
-        width = len(self._query.columns) + len(self._images.inputs) + len(wanted)
+        width = 1 + self._query.width + self._images.width + len(wanted)
         self.batch_rows = max(1024, _VALUES_PER_THREAD // width)
-        # The margin that texture needs around each tile is worth more memory to spare.
-        affordable = self.batch_rows * (4 if self._textures.margin else 1)
-        sides = [side * TILE for side in (2, 4)[: 1 + bool(self._textures.margin)] if (side * TILE) ** 2 <= affordable]
-        self.tile_size = study.settings.compute.tile_size or max(sides, default=TILE)
-        self.threads = max(1, min(study.threads, 16 * _VALUES_PER_THREAD // (width * TILE**2)))
+        self.tile_size = study.settings.compute.tile_size or _tile_size(width, bool(self._textures.margin))
+        self.threads = max(1, min(study.threads, _VALUES_IN_ALL // (width * min(self.tile_size, TILE) ** 2)))
         """Fewer than the study's where very wide tiles would otherwise fill the memory."""
 
     def close(self) -> None:
@@ -69,7 +74,11 @@ class FeatureReader:
 
     def in_window(self, window: Window, inside: NDArray[np.bool_]) -> Cells:
         """The cells that `inside` marks, row by row."""
-        return self._evaluate(self._gather(window, slice(None) if inside.all() else np.flatnonzero(inside)))
+        if inside.all():
+            return self._evaluate(self._gather(window, slice(None)))
+        rows, cols = np.nonzero(inside)
+        around, _, places = TileCells.of(rows + window.row, cols + window.col)
+        return self._evaluate(self._gather(around, places))
 
     def at(self, rows: NDArray, cols: NDArray) -> Cells:
         """Scattered cells, in the order given."""
@@ -85,10 +94,12 @@ class FeatureReader:
             return self.at(rows, cols)
         return self._evaluate(self._gather(window, places))
 
-    def _gather(self, window: Window, cells: NDArray | slice) -> dict[str, NDArray]:
+    def _gather(self, window: Window, cells: NDArray | slice) -> dict[Any, NDArray]:
         size = window.size if isinstance(cells, slice) else len(cells)
         outer = window.padded(self._textures.margin)
-        columns, images, clear, is_observed = {}, {}, {}, np.zeros(size, bool)
+        columns: dict[Any, NDArray] = {}
+        images: dict[Any, NDArray] = {}
+        clear, is_observed = {}, np.zeros(size, bool)
 
         def at_cells(plane: NDArray) -> NDArray:
             return plane[window.slices_in(outer)].ravel()[cells]
@@ -96,10 +107,10 @@ class FeatureReader:
         for (source, position), bands in self._bands.items():
             found = self._sources[source].read(self._dates[source][position], bands, outer)
             for band, plane in zip(bands, found.values, strict=True):
-                if name := self._query.inputs.get(observed := Input(source, band, position)):
-                    columns[name] = at_cells(plane)
-                if name := self._images.inputs.get(observed):
-                    images[name] = plane.ravel()
+                if (observed := Input(source, band, position)) in self._query.inputs:
+                    columns[observed] = at_cells(plane)
+                if observed in self._images.inputs:
+                    images[observed] = plane.ravel()
             if source == 0:
                 clear[position] = at_cells(found.is_clear)
                 is_observed |= at_cells(found.is_observed)
@@ -111,30 +122,31 @@ class FeatureReader:
                 columns.update({name: plane.ravel()[cells] for name, plane in described})
         columns.update({name: plane.ravel()[cells] for name, plane in self._layers.read(window).items()})
         columns[CLEAR_COUNT] = n_clear = sum(clear.values(), np.zeros(size, np.float32))
-        clear_windows = sum(
-            (
-                np.logical_or.reduce([clear[position] for position in dates])
-                for dates in self._calendar.dates[0]
-                if dates
-            ),
-            np.zeros(size, np.int16),
-        )
-        lacks = [~is_observed, n_clear == 0, clear_windows < self._min_windows]
+        is_clear_in = (np.logical_or.reduce([clear[position] for position in own]) for own in self._periods if own)
+        lacks = [~is_observed, n_clear == 0, sum(is_clear_in, np.zeros(size, np.int16)) < self._min_periods]
         columns[_STATE] = state = np.full(size, USABLE, np.uint8)
         for number, is_lacking in reversed(list(enumerate(lacks, 1))):
             state[is_lacking] = number
         return columns
 
-    def _evaluate(self, columns: dict[str, NDArray]) -> Cells:
+    def _evaluate(self, columns: dict[Any, NDArray]) -> Cells:
         features, mask = self._query.run(columns)
         state, is_masked = columns[_STATE], mask > 0
         state[is_masked] = mask[is_masked] + len(NODATA_REASONS)
         return Cells(features, state, columns[CLEAR_COUNT])
 
 
-def _batches(parts: Iterable[dict[str, NDArray]], rows: int) -> Iterator[dict[str, NDArray]]:
+def _tile_size(width: int, has_margin: bool) -> int:
+    """The largest that fits. A stored tile is decoded whole, so a smaller one is a last resort."""
+    # The margin that texture needs around each tile is worth more memory to spare.
+    affordable = _VALUES_PER_THREAD * (4 if has_margin else 1)
+    larger = [side * TILE for side in (2, 4)[: 1 + has_margin] if width * (side * TILE) ** 2 <= affordable]
+    return max(larger, default=TILE if width * TILE**2 <= _VALUES_IN_ALL else TILE // 2)
+
+
+def _batches(parts: Iterable[dict[Any, NDArray]], rows: int) -> Iterator[dict[Any, NDArray]]:
     """Joins tiles that hold few cells, since planning the query costs more than running it on them."""
-    waiting: list[dict[str, NDArray]] = []
+    waiting: list[dict[Any, NDArray]] = []
     count = 0
     for part in parts:
         if count >= rows:
@@ -145,5 +157,5 @@ def _batches(parts: Iterable[dict[str, NDArray]], rows: int) -> Iterator[dict[st
     yield _joined(waiting)
 
 
-def _joined(parts: list[dict[str, NDArray]]) -> dict[str, NDArray]:
+def _joined(parts: list[dict[Any, NDArray]]) -> dict[Any, NDArray]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

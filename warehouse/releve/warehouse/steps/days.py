@@ -12,11 +12,11 @@ from releve.warehouse.cells import central_cells
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, day_of_year
-from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.region import Region, by_tile, on_grid
+from releve.warehouse.region import Region, on_grid
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.pixels import Pixels
+from releve.warehouse.steps.reading import at_cells
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
@@ -77,12 +77,11 @@ class Days(Step):
     def _clear_shares(self, span: Span, rows: NDArray, cols: NDArray) -> dict[int, float]:
         """A year without a scene of that day counts as cloudy."""
         partitions = self.experiment.sampled_partitions
-        tiles = by_tile(rows, cols, TILE)
         shares: dict[int, float] = defaultdict(float)
         for partition in partitions:
             observations = self.sibling(Pixels, partition).observations(self.experiment.pixel_grid)
             for day in observations.dates:
                 if day and span.holds(day):
-                    clear = [observations.read(day, [], window).is_clear.ravel()[cells] for window, _, cells in tiles]
-                    shares[day_of_year(day)] += sum(map(np.count_nonzero, clear)) / max(len(rows), 1) / len(partitions)
+                    _, is_clear = at_cells(observations, day, [], rows, cols)
+                    shares[day_of_year(day)] += np.count_nonzero(is_clear) / max(len(rows), 1) / len(partitions)
         return shares

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from releve.sql.composites import Composite
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.texture import BYTE_RANGE
-from releve.warehouse.imagery.scene import Band
 from releve.warehouse.steps.base import Database, Step
+from releve.warehouse.steps.best_dates import BestDates
+from releve.warehouse.steps.components import Components
 from releve.warehouse.steps.days import Days
-from releve.warehouse.steps.reading import Reading, needs_of
+from releve.warehouse.steps.reading import Reading, first_bands, needs_of, units_of
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
@@ -45,8 +46,10 @@ class GreyScale(Step):
     def fingerprint(self) -> str:
         # A new scene must not change the texture of the others. Another unit has to.
         described = list(self.experiment.plan.texture_images)
-        units = sorted({(band.scale, band.offset) for name in described for band in self._bands(name)})
-        return fingerprint(self.version, self.experiment.settings.sensors, *described, units)
+        units = units_of(self.experiment, [band for name in described for band in self._bands(name)])
+        is_of_components = any(name in self.experiment.plan.transforms.components for name in described)
+        fitted = [self.sibling(Components).entry.digest()] if is_of_components else []
+        return fingerprint(self.version, self.experiment.settings.sensors, *described, units, *fitted)
 
     def compute(self, db: Database, out: Output) -> None:
         ranges = {name: self._range(name) for name in self.experiment.plan.texture_images}
@@ -62,7 +65,8 @@ class GreyScale(Step):
     def _range(self, name: str) -> tuple[float, float]:
         black, white = BYTE_RANGE
         is_band = name == "grey" or name in self.experiment.sensors[0].bands
-        if not is_band or any((band.dtype, band.scale, band.offset) != ("uint8", 1, 0) for band in self._bands(name)):
+        kinds = {(band.dtype, band.scale, band.offset) for band in first_bands(self.experiment, self._bands(name))}
+        if not is_band or kinds != {("uint8", 1, 0)}:
             values = np.concatenate([self._sample(name, reading) for reading in self._readings()])
             if len(values := values[~np.isnan(values)]):
                 black, white = np.percentile(values, _PERCENTILES).tolist()
@@ -72,18 +76,11 @@ class GreyScale(Step):
         with closing(reading.reader(self.experiment.plan.texture_images[name], masks=())) as reader:
             return reader.at(*reading.even_sample(_CELLS)).features.ravel()
 
-    def _bands(self, name: str) -> list[Band]:
-        """Those behind an image, in each sensor's first scene that has them."""
+    def _bands(self, name: str) -> list[str]:
         plan = self.experiment.plan
         composite = plan.definitions[plan.texture_images[name][0]]
         assert isinstance(composite, Composite)
-        return [sensor_band for _, band in composite.variable.bands for sensor_band in self._first(band)]
-
-    def _first(self, name: str) -> list[Band]:
-        return [
-            next(band for scene in sensor.scenes for band in scene.bands if band.name == name)
-            for sensor in self.experiment.sensors
-        ]
+        return plan.bands_behind([composite.variable])
 
     def _readings(self) -> list[Reading]:
-        return Reading.of_all(self, [Days])
+        return Reading.of_all(self, [Days, BestDates, Components])

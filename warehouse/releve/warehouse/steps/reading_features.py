@@ -8,9 +8,12 @@ import shapely
 from numpy.typing import NDArray
 
 from releve.warehouse.steps.base import PartitionedStep, Step
+from releve.warehouse.steps.best_dates import BestDates
+from releve.warehouse.steps.components import Components
 from releve.warehouse.steps.days import Days
 from releve.warehouse.steps.grey_scale import GreyScale
 from releve.warehouse.steps.ground_truth import Layers
+from releve.warehouse.steps.mask_thresholds import MaskThresholds
 from releve.warehouse.steps.reading import Reading
 
 if TYPE_CHECKING:
@@ -38,11 +41,12 @@ class FeatureReadingStep(PartitionedStep):
             plan.summaries,
             plan.is_sunlit,
             experiment.grid,
-            experiment.settings.features,
+            plan.settings.model_copy(update={"separability": False}),
             experiment.settings.masks,
             used,
             layers,
             year_starts,
+            *([plan.transforms.centres] if plan.transforms.of_spectrum else []),
             *experiment.patch_inputs,
         )
 
@@ -77,4 +81,4 @@ class FeatureReadingStep(PartitionedStep):
 
     @property
     def _reading(self) -> Reading:
-        return Reading(self, self.partition, [Days, GreyScale])
+        return Reading(self, self.partition, [Days, BestDates, MaskThresholds, Components, GreyScale])
