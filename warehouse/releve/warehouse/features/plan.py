@@ -123,7 +123,7 @@ class FeaturePlan:
         return self.behind([*used, *(value.image for value in used.values() if isinstance(value, Texture))])
 
     def behind(self, names: Iterable[str], masks: Collection[str] | None = None) -> dict[str, Definition]:
-        """These names and these masks' inputs (by default all), with what they take from their own cell, inputs first."""
+        """These names and these masks' inputs, with what they take from their own cell, inputs first."""
         needed = {
             *names,
             *(own for mask in (self.masks if masks is None else masks) for own in self.masks[mask].columns),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,24 +67,20 @@ class Composites:
     """A single date passes by the database, and variables that are wanted in the same windows share a query."""
 
     def __init__(self, wanted: Mapping[str, Composite], calendar: Calendar) -> None:
-        self._calendar = calendar
-        self._copied: dict[str, Dated] = {}
-        self._empty: list[str] = []
-        names_of: dict[Variable, dict[tuple[int, str], str]] = defaultdict(dict)
-        kinds = {(variable.source, window, statistic) for variable, window, statistic in wanted.values()}
-        sole_dates = {kind: calendar.sole_date(*kind) for kind in kinds}
-        is_empty = {kind: not calendar.dates_read(kind[0], [kind[1]]) for kind in kinds}
-        for name, (variable, window, statistic) in wanted.items():
-            if (date := sole_dates[variable.source, window, statistic]) is not None:
-                self._copied[name] = variable, date
-            elif is_empty[variable.source, window, statistic]:
-                self._empty.append(name)
-            else:
-                names_of[variable][window, statistic] = name
-        self._names_of = names_of
+        self._wanted, self._calendar = wanted, calendar
+        self._copied: dict[Composite, Dated] = {}
+        kinds_of: dict[Variable, list[tuple[int, str]]] = defaultdict(list)
+        sole_date, dates_read = cache(calendar.sole_date), cache(calendar.dates_read)
+        # Two indices may be one formula.
+        for composite in dict.fromkeys(wanted.values()):
+            variable, window, statistic = composite
+            if (date := sole_date(variable.source, window, statistic)) is not None:
+                self._copied[composite] = variable, date
+            elif dates_read(variable.source, (window,)):
+                kinds_of[variable].append((window, statistic))
         self._alike: dict[tuple[int, tuple[tuple[int, str], ...]], list[Variable]] = defaultdict(list)
-        for variable, names in names_of.items():
-            self._alike[variable.source, tuple(names)].append(variable)
+        for variable, kinds in kinds_of.items():
+            self._alike[variable.source, tuple(kinds)].append(variable)
         self._queries = {key: composite_query(key[1], calendar, key[0]) for key in self._alike}
         self.dated = [*self._copied.values()]
         """What `run` needs."""
@@ -91,14 +88,14 @@ class Composites:
             self.dated += [(variable, date) for date in self._dates(*key) for variable in variables]
 
     def run(self, values: Mapping[Dated, NDArray], rows: int) -> dict[str, NDArray]:
-        found = {name: values[dated] for name, dated in self._copied.items()}
-        found |= {name: np.full(rows, np.nan, np.float32) for name in self._empty}
-        for (source, wanted), variables in self._alike.items():
-            dates = self._dates(source, wanted)
-            results = run_stacked(self._queries[source, wanted], [[values[own, d] for d in dates] for own in variables])
-            for kind, result in zip(wanted, results, strict=True):
-                found |= {self._names_of[own][kind]: row for own, row in zip(variables, result, strict=True)}
-        return found
+        found = {composite: values[dated] for composite, dated in self._copied.items()}
+        for (source, kinds), variables in self._alike.items():
+            dates = self._dates(source, kinds)
+            results = run_stacked(self._queries[source, kinds], [[values[own, d] for d in dates] for own in variables])
+            for kind, result in zip(kinds, results, strict=True):
+                found |= {Composite(own, *kind): row for own, row in zip(variables, result, strict=True)}
+        without_dates = np.broadcast_to(np.float32(np.nan), rows)
+        return {name: found.get(composite, without_dates) for name, composite in self._wanted.items()}
 
     def _dates(self, source: int, wanted: Iterable[tuple[int, str]]) -> tuple[int, ...]:
         return self._calendar.dates_read(source, [window for window, _ in wanted])
