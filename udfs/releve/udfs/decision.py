@@ -10,8 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-REJECTIONS = ("spectral_distance", "too_few_votes", "best_model_disagrees", "low_confidence")
-ACCEPTED, DISTANT, TOO_FEW_VOTES, BEST_MODEL_DISAGREES, LOW_CONFIDENCE = range(len(REJECTIONS) + 1)
+REJECTIONS = (
+    "spectral_distance", "too_few_votes", "best_model_disagrees", "low_confidence", "small_margin", "not_applicable",
+)  # fmt: skip
+ACCEPTED, DISTANT, TOO_FEW_VOTES, BEST_MODEL_DISAGREES, LOW_CONFIDENCE, SMALL_MARGIN, NOT_APPLICABLE = range(7)
 _FEWEST_CELLS_FOR_A_CENTRE = 10
 
 
@@ -21,6 +23,29 @@ class Decision(NamedTuple):
     confidence: NDArray[np.float32]
     rejection: NDArray[np.uint8]
     """0 where accepted, else the position in `REJECTIONS`, from 1."""
+    probabilities: NDArray[np.float32] | None = None
+    """(classes, rows), where they were asked for. Those of a vote are the classes' shares of it."""
+    dissimilarity: NDArray[np.float32] | None = None
+    """Above 1 is outside the area of applicability."""
+    disagreement: NDArray[np.float32] | None = None
+    """The share of the learners that would give another class."""
+
+    @classmethod
+    def of(cls, probabilities: NDArray, min_margin: float = 0) -> Self:
+        """The most probable class, rejected unless it leads the next by more than `min_margin`."""
+        classes = np.zeros(probabilities.shape[1], np.uint8)
+        first, second = np.zeros((2, len(classes)), np.float32)
+        # NumPy's argmax across rows is several times slower.
+        for code, own in enumerate(probabilities):
+            classes = np.maximum(classes, (own > first) * np.uint8(code))
+            if min_margin:
+                np.maximum(second, np.minimum(first, own), out=second)
+            np.maximum(first, own, out=first)
+        is_close = first - second <= np.float32(min_margin) if min_margin else np.zeros(len(classes), bool)
+        return cls(classes, first, is_close * np.uint8(SMALL_MARGIN), probabilities)
+
+    def at(self, rows: NDArray | slice) -> "Decision":
+        return Decision._make(None if values is None else values[..., rows] for values in self)
 
 
 @dataclass(frozen=True)
@@ -68,27 +93,35 @@ class ClassCentres:
 
 
 def vote(
-    classes: NDArray, abstains: NDArray[np.bool_], best: int, accept_votes: int | None, min_votes: int | None
+    classes: NDArray, abstains: NDArray, best: int | None, accept_votes: int | None, min_votes: int | None
 ) -> Decision:
-    """`classes` and `abstains` are (models, cells). Confidence is the leader's share of all models.
+    """`classes` and `abstains` are (models, cells), the latter 0 or why a model abstains.
 
-    A tie goes to the best model if its class is among the leaders, and is otherwise never accepted.
+    Confidence is the leader's share of all models. A tie goes to the best model if its class is among the leaders,
+    and is otherwise never accepted. Among equals there is no best model, and half of the votes settle a cell.
     """
     models, cells = classes.shape
-    accept_votes = min(accept_votes or models // 2 + 1, models)
-    min_votes = min(min_votes or -(-models // 3), accept_votes)
-    takes_part = ~abstains
+    accept_votes = min(accept_votes or (models + (best is not None) + 1) // 2, models)
+    min_votes = accept_votes if best is None else min(min_votes or -(-models // 3), accept_votes)
+    takes_part = abstains == ACCEPTED
     support = np.array([((classes == own) & takes_part).sum(axis=0, dtype=np.int16) for own in classes])
     votes = support.max(axis=0)
-    best_leads = support[best] == votes
-    leader = np.where(best_leads, classes[best], classes[support.argmax(axis=0), np.arange(cells)])
+    if best is None:
+        # Where all abstain, or as many vote for two classes, what the abstainers would have said names the leader.
+        everyone = np.array([(classes == own).sum(axis=0, dtype=np.int16) for own in classes])
+        leader = classes[(support * np.int32(models + 1) + everyone).argmax(axis=0), np.arange(cells)]
+        is_backed = np.zeros(cells, bool)
+    else:
+        best_leads = support[best] == votes
+        leader = np.where(best_leads, classes[best], classes[support.argmax(axis=0), np.arange(cells)])
+        is_backed = best_leads & takes_part[best]
     is_tied = ((support == votes) & (classes != leader)).any(axis=0)
-    is_accepted = ((votes >= accept_votes) & ~is_tied) | ((votes >= min_votes) & best_leads & takes_part[best])
+    is_accepted = ((votes >= accept_votes) & ~is_tied) | ((votes >= min_votes) & is_backed)
     # Abstentions are the cause where the leader would have been accepted without any.
     was_settled = (classes == leader).sum(axis=0) >= accept_votes
     rejection = np.select(
-        [is_accepted, (was_settled & ~is_tied) | (votes == 0), votes < min_votes],
-        [ACCEPTED, DISTANT, TOO_FEW_VOTES],
+        [is_accepted, (was_settled & ~is_tied) | (votes == 0), (votes < min_votes) | (best is None)],
+        [ACCEPTED, abstains.max(axis=0).astype(int), TOO_FEW_VOTES],
         BEST_MODEL_DISAGREES,
     )
     return Decision(leader, (votes / models).astype(np.float32), rejection.astype(np.uint8))

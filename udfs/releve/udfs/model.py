@@ -1,8 +1,6 @@
 """What every fitted model offers, whichever learner made it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +36,4 @@ class Model(ABC):
 
     @abstractmethod
     def to_arrays(self) -> dict[str, NDArray]:
-        """The whole model as arrays of numbers, for storage without pickles."""
-
-    @classmethod
-    @abstractmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
-        """The inverse of `to_arrays`. Raises ValueError if the arrays are not a sound model."""
+        """The whole model as arrays of numbers, for storage without pickles. Its learner's `load` reads them."""

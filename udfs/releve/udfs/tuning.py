@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -79,7 +78,7 @@ def search(
         numbers = candidates[:n_candidates].ravel().tolist()
         for repeat in repeats:
             train, test = halves[repeat]
-            half = replace(training, features=training.features[train], classes=training.classes[train])
+            half = training.rows(train)
             tried = [settings[number] for number in numbers]
             predictions = learner.predict_grid(half, training.features[test], tried, seed, threads)
             for number, predicted in zip(numbers, predictions, strict=True):

@@ -9,24 +9,14 @@ import duckdb
 from releve.sql import identifier, literal
 from releve.warehouse.engine import open_study_files
 from releve.warehouse.errors import StudyError, listing
-from releve.warehouse.storage.layout import CATALOG, check_format
+from releve.warehouse.storage.catalog import attach_catalog
 
 
 def open_catalog(root: Path) -> duckdb.DuckDBPyConnection:
     """Tables that the user creates go to memory."""
-    path = root / CATALOG
-    if not path.is_file():
-        raise StudyError(f"{path} does not exist. Give a study's folder, and build it with `releve run`.")
     connection = open_study_files(root)
-    try:
-        # Connecting to the file itself would hand out the old catalog while another connection has it open.
-        connection.execute(
-            f"attach {literal(str(path))} as warehouse (read_only); set search_path = 'memory.main,warehouse.main'"
-        )
-        (version,) = connection.execute("select warehouse_format()").fetchall()[0]
-    except duckdb.Error as error:
-        raise StudyError(f"{path} cannot be opened ({error}). Delete it, and `releve run` builds it again.") from None
-    check_format(version, path)
+    attach_catalog(connection, root)
+    connection.execute("set search_path = 'memory.main,warehouse.main'")
     return connection
 
 
@@ -70,8 +60,10 @@ def add_predict_functions(connection: duckdb.DuckDBPyConnection, root: Path) -> 
         if len(pc.unique(models)) > 1:
             raise StudyError("The model of a predict function must be the same in all rows.")
         chosen, plain = ensemble(experiments[0].as_py(), models[0].as_py()), DecisionSettings()
+        if any(member.sees_images for member in chosen.members):
+            raise StudyError(f"The models of {experiments[0]} look at images, and a row holds none. See its map.")
         features = pc.list_flatten(rows).to_numpy(zero_copy_only=False).reshape(len(rows), -1)
-        decision = chosen.combine(chosen.ask_each(features, plain), plain)
+        decision = chosen.combine(chosen.ask_each(features, plain), features, plain)
         answers = [pa.array(chosen.classes).take(decision.classes), pa.array(decision.confidence)]
         return pa.StructArray.from_arrays(answers, ["class", "confidence"])
 

@@ -8,6 +8,8 @@ select
     outcomes.reason,
     round(classified.confidence::double, 4) as confidence,
     round(classified.confidence::double, 4) * class_accuracy.users_accuracy as reliability,
+    round(classified.dissimilarity::double, 2) as dissimilarity,
+    round(classified.disagreement::double, 2) as disagreement,
     classified.area_m2,
     classified.attributes,
     classified.geometry

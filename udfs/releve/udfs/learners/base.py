@@ -43,6 +43,9 @@ class TrainingSet:
     """Weigh each class by the inverse of its frequency."""
     network: Network = field(default_factory=Network)
 
+    def rows(self, which: NDArray) -> "TrainingSet":
+        return replace(self, features=self.features[which], classes=self.classes[which])
+
     def weights(self) -> NDArray[np.float64]:
         """A weight per row. Their mean is 1."""
         if not self.balance_classes:
@@ -71,7 +74,7 @@ class Learner(ABC):
 
     @abstractmethod
     def load(self, arrays: Mapping[str, NDArray]) -> Model:
-        """A model from its `to_arrays`."""
+        """A model from its `to_arrays`. Raises ValueError if the arrays are not a sound model."""
 
     def predict_grid(
         self, training: TrainingSet, features: NDArray, grid: Sequence[Parameters], seed: int, threads: int
@@ -98,6 +101,5 @@ class Learner(ABC):
 
     def _classify_left_out(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> NDArray:
         """One draw of `out_of_bag`. Learners override this if they can do better than repeat the rows."""
-        rows = np.repeat(np.arange(len(counts)), counts)
-        drawn = replace(training, features=training.features[rows], classes=training.classes[rows])
+        drawn = training.rows(np.repeat(np.arange(len(counts)), counts))
         return self.fit(drawn, parameters, seed, 1).classify(training.features[counts == 0])[0]

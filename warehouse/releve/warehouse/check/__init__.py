@@ -1,7 +1,8 @@
 """What a study's files were understood to hold, and every problem that can be found before any long work."""
 
-from releve.warehouse.check import experiments, inputs
+from releve.warehouse.check import experiments, inputs, training
 from releve.warehouse.check.findings import Findings
+from releve.warehouse.patches import checks as patch_checks
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
 
@@ -18,11 +19,12 @@ def check_study(study: Study) -> Findings:
     has_labels = findings.look(inputs.labels, study)
     for experiment in study.experiments.values():
         findings.look(experiments.area, experiment)
+        findings.look(patch_checks.check, experiment)
         if findings.look(experiments.features, experiment):
             findings.look(experiments.dates, experiment)
             findings.look(experiments.units_of_measure, experiment)
         if has_labels:
-            findings.look(experiments.training, experiment)
+            findings.look(training.check, experiment)
     if not findings.problems:
         findings.look(_work_left, study)
     study.inputs.save()

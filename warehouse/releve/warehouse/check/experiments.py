@@ -6,10 +6,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from releve.sql import query
 from releve.sql.composites import Calendar
 from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, calendar_of
 from releve.warehouse.features.query import FeatureQuery
@@ -17,7 +16,6 @@ from releve.warehouse.grid import Window
 from releve.warehouse.ground import polygon_area_m2
 from releve.warehouse.imagery.reading import BandReader
 from releve.warehouse.limits import MAX_SUBSETS
-from releve.warehouse.modelling.budget import BUDGETS, is_tuned
 from releve.warehouse.sensor import Partition
 
 _FAR_APART = 4
@@ -37,7 +35,7 @@ def area(findings: Findings, experiment: Experiment) -> None:
 
 def features(findings: Findings, experiment: Experiment) -> None:
     plan, settings = experiment.plan, experiment.settings
-    findings.say(f"  {counted(len(plan.names), 'feature')}: {listing(plan.names, 8)}")
+    findings.say(f"  {counted(len(experiment.feature_names), 'feature')}: {listing(experiment.feature_names, 8)}")
     if settings.features.custom or plan.masks:
         FeatureQuery(
             plan, list(settings.features.custom), _calendar(experiment, experiment.sampled_partitions[0])
@@ -48,10 +46,11 @@ def features(findings: Findings, experiment: Experiment) -> None:
         method = type(delineator(experiment)).__name__.lower()
         findings.say(f"  objects: {method}, delineated from {listing(plan.delineated_from)}")
     if subsets := settings.analysis.best_subsets:
-        if not 0 < (count := math.comb(len(plan.names), subsets.size)) <= MAX_SUBSETS:
+        if not 0 < (count := math.comb(len(experiment.feature_names), subsets.size)) <= MAX_SUBSETS:
             raise StudyError(
                 f"best_subsets under {experiment.section} would score {count:,} sets of {subsets.size} among "
-                f"{len(plan.names):,} features, and can score 1 to {MAX_SUBSETS:,}. Change its size, or choose bands."
+                f"{len(experiment.feature_names):,} features, and can score 1 to {MAX_SUBSETS:,}. Change its "
+                "size, or choose bands."
             )
         findings.say(f"  scores {count:,} sets of {subsets.size} features")
 
@@ -101,62 +100,6 @@ def units_of_measure(findings: Findings, experiment: Experiment) -> None:
                     f"{apart[0]} is {' in the first and '.join(shown)} in the second. Give each a scale that brings "
                     "them to one unit, in a sensor of its own if they are now in the same."
                 )
-
-
-def training(findings: Findings, experiment: Experiment) -> None:
-    study, settings = experiment.study, experiment.settings
-    if settings.unit == "object" and not settings.objects.are_delineated:
-        from releve.warehouse.units.drawn import no_polygons
-
-        if given := settings.objects.polygons:
-            study.inputs.digest(given.path)
-        elif not (study.labels.objects.area > 0).any():
-            raise no_polygons(experiment)
-    classes = _classes_by_year(experiment)
-    years = sum(len(own) > 1 for own in classes.values()) or len(classes) if settings.training.model_per_year else 1
-    models = years * len(settings.learners)
-    for key in ("accept_votes", "min_votes"):
-        if (votes := getattr(settings.decision, key)) and votes > models:
-            raise StudyError(
-                f"{key} is {votes} under {experiment.section}, which has {counted(models, 'model')}. Lower it."
-            )
-    budget, validation = BUDGETS[settings.training.budget], study.settings.validation
-    searched = [(name, grid) for name, grid in settings.learners.items() if models > 1 or is_tuned(grid)]
-    fits = models + years * sum(budget.fits_to_tune(*own) for own in searched)
-    if settings.training.selection != "none":
-        fits += budget.selection.fits(len(experiment.plan.names))
-    fits *= 1 + validation.folds * validation.repeats
-    findings.say(
-        f"  trains {listing(settings.learners)} on {listing(sorted(classes))}: {counted(models, 'model')}, "
-        f"up to {fits:,} fits with validation"
-    )
-
-
-def _classes_by_year(experiment: Experiment) -> dict[int, set[str]]:
-    """Those that can train, of which there must be two."""
-    study, wanted = experiment.study, experiment.settings.classes
-    known = sorted(set(study.labels.objects["class"]))
-    for name in set(wanted or ()) - set(known):
-        hint = did_you_mean(name, known) or f" The classes are {listing(known)}."
-        raise StudyError(f'classes under {experiment.section} names "{name}", which no label has.{hint}')
-    classes: dict[int, set[str]] = {}
-    with study.cursor() as db:
-        db.register("objects", study.labels.as_arrow())
-        for sensor, year in experiment.sampled_partitions:
-            held = db.sql(
-                query("objects_in_year"), params={"year": year, "first_day": study.sensors[sensor].first_day(year)}
-            )
-            found = {name for (name,) in held.filter("is_on_imagery and not is_test_only").unique("class").fetchall()}
-            if year in experiment.train_years and (usable := found & set(wanted or known)):
-                classes.setdefault(year, set()).update(usable)
-        (period,) = db.sql(query("labelled_period")).fetchall()[0]
-    if len(names := set().union(*classes.values())) < 2:
-        raise StudyError(
-            f"{experiment.section} trains on {listing(experiment.train_years)}, when the labels have "
-            f"{f'a single class, {names.pop()}' if names else 'nothing'}. They hold for {period}. To use them with "
-            "another year's imagery, give that year under [[labels]], and remove any date_column or year_column."
-        )
-    return classes
 
 
 def _calendar(experiment: Experiment, partition: Partition) -> Calendar:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.learners import learner
-from releve.udfs.learners.base import Parameters, TrainingSet
+from releve.udfs.learners.base import Parameters
 from releve.udfs.out_of_bag import bootstrap_counts
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.modelling.samples import SampleSet
@@ -15,10 +15,10 @@ from releve.warehouse.modelling.samples import SampleSet
 
 class Bootstraps:
     def __init__(self, experiment: Experiment, samples: SampleSet) -> None:
-        self._samples, self._study = samples, experiment.study
+        self._samples, self._experiment, self._study = samples, experiment, experiment.study
         self._rows = np.flatnonzero(samples.is_training)
         classes = samples.classes[self._rows]
-        self.training = TrainingSet(samples.features[self._rows], classes, experiment.settings.training.balance_classes)
+        self.training = samples.training_set(self._rows, experiment)
         groups_of_class = np.bincount(np.unique([classes, samples.groups[self._rows]], axis=1)[0])
         # As in the folds, a class with one group trains and does not test.
         self._tests = groups_of_class[classes] > 1
@@ -43,6 +43,8 @@ class Bootstraps:
         training = (
             replace(self.training, features=self.training.features[:, list(columns)]) if columns else self.training
         )
+        if learner(learner_name).sees_images:
+            training = self._samples.training_set(self._rows, self._experiment, sees_images=True)
         seed = self._study.settings.seed + repeat
         votes = learner(learner_name).out_of_bag(training, counts, parameters, seed, threads or self._study.threads)
         return votes[:, self._tests]

@@ -17,6 +17,10 @@ class Budget(NamedTuple):
     largest: Mapping[str, float]
     """Values past these are not tried, since they make each fit slow and a model hardly better."""
     selection: Effort
+    inner_folds: int
+    """On which models are calibrated, and a blend is chosen."""
+    inner_rows: int | None
+    """The most samples that such a fold trains on."""
 
     def affordable(self, grid: Grid) -> Grid:
         """A parameter keeps at least its smallest value, so one that the user fixed is never changed."""
@@ -31,7 +35,7 @@ class Budget(NamedTuple):
         return min(in_full, self.fits or in_full)
 
 
-BUDGETS = {"default": Budget(3, 12, {"trees": 250}, QUICK), "paper": Budget(30, None, {}, FULL)}
+BUDGETS = {"default": Budget(3, 12, {"trees": 250}, QUICK, 3, 1_500), "paper": Budget(30, None, {}, FULL, 10, None)}
 
 
 def untuned(grid: Grid) -> dict[str, float]:

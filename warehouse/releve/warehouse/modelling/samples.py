@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql import identifier, query
+from releve.udfs.learners.base import TrainingSet
 from releve.warehouse.arrow import as_matrix
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.tables.learning import FEATURES
@@ -32,19 +33,24 @@ class SampleSet:
     is_test_only: NDArray[np.bool_]
     is_training: NDArray[np.bool_]
     """For the final models."""
+    rows: NDArray
+    cols: NDArray
+    images: NDArray[np.uint8] | None
+    """Where a learner looks at patches."""
 
     @classmethod
     def read(cls, db: "DuckDBPyConnection", experiment: Experiment) -> Self:
         """Also leaves the view `numbered_samples`, which gives each `sample_id` its `position` here."""
         create_training_samples(db, experiment)
         db.execute(
-            "create temp table numbered_samples as select sample_id, is_test_only, "
+            'create temp table numbered_samples as select sample_id, is_test_only, "row", col, '
             "sample_id in (from training_samples) as is_training, "
             'row_number() over (order by year, sensor, "row", col, class) - 1 as position from samples'
         )
         names = experiment.feature_names
         table = db.sql(
-            "select features.*, numbered.is_test_only as _is_test_only, numbered.is_training as _is_training "
+            "select features.*, numbered.is_test_only as _is_test_only, numbered.is_training as _is_training, "
+            'numbered."row" as _row, numbered.col as _col '
             f"from {identifier(FEATURES.of(experiment.name).name)} as features "
             "inner join numbered_samples as numbered using (sample_id) order by numbered.position"
         ).to_arrow_table()
@@ -54,16 +60,30 @@ class SampleSet:
 
         group_names, groups = np.unique(column("group_id"), return_inverse=True)
         class_names, classes = np.unique(column("class"), return_inverse=True)
+        images = None
+        if experiment.sees_images:
+            from releve.warehouse.patches.stored import sample_images
+
+            images = sample_images(experiment.study, experiment, column("sample_id"))
         return cls(
             column("sample_id"), column("sensor"), column("year"), group_names, groups, class_names.tolist(), classes,
             names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"), column("_is_training"),
+            column("_row"), column("_col"), images,
         )  # fmt: skip
+
+    def training_set(self, rows: NDArray, experiment: Experiment, sees_images: bool = False) -> TrainingSet:
+        seen = self.images if sees_images else self.features
+        assert seen is not None
+        return TrainingSet(
+            seen[rows], self.classes[rows], experiment.settings.training.balance_classes, experiment.network
+        )
 
     def with_only(self, names: Sequence[str]) -> Self:
         """With these features, in this order."""
         if list(names) == self.feature_names:
             return self
-        columns = [self.feature_names.index(name) for name in names]
+        positions = {name: position for position, name in enumerate(self.feature_names)}
+        columns = [positions[name] for name in names]
         return replace(self, feature_names=list(names), features=np.ascontiguousarray(self.features[:, columns]))
 
 

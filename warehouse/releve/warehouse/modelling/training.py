@@ -1,26 +1,32 @@
 """Fitting an experiment's models to some of its samples. The final models and every fold take this one path."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql import query
+from releve.udfs.applicability import Applicability
+from releve.udfs.compound import OnColumns
+from releve.udfs.compound.hierarchy import InHierarchy
 from releve.udfs.decision import ClassCentres
 from releve.udfs.learners import learner
-from releve.udfs.learners.base import Parameters, TrainingSet
+from releve.udfs.learners.base import Learner, Parameters
 from releve.udfs.sample_filter import within_percentiles
 from releve.udfs.tuning import Score, search
-from releve.udfs.vsurf import Selection, vsurf
 from releve.warehouse.experiment import Experiment
+from releve.warehouse.modelling.blending import Candidate, Trial, feature_sets, fit_blend
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned, untuned
-from releve.warehouse.modelling.ensemble import Ensemble, Member
+from releve.warehouse.modelling.ensemble import BLEND, Ensemble, Member, used_columns
 from releve.warehouse.modelling.samples import SampleSet
+from releve.warehouse.modelling.selection import Tables, select_features
 from releve.warehouse.parallel import in_order
+from releve.warehouse.patches import network_errors
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+Sides = tuple[NDArray, NDArray]
+"""Positions to train on, and to test on."""
 
 
 class Lesson(NamedTuple):
@@ -31,70 +37,116 @@ class Lesson(NamedTuple):
     rows: NDArray
     kept: NDArray
     """The rows that pass the percentile filter."""
-    halves: list[tuple[NDArray, NDArray]]
-    """For tuning: positions in `rows` to train on and to test on."""
+    halves: list[Sides]
+    """Of `rows`, for tuning."""
+    inner_folds: list[Sides]
+    """Of `kept`, for calibrating and blending."""
 
 
 class Fit(NamedTuple):
     member: Member
     lesson: Lesson
     parameters: Parameters
+    """Of a learner by itself."""
     scores: list[Score]
+    trials: list[Trial]
 
     @property
     def tuning_accuracy(self) -> float | None:
         own = [score.overall_accuracy for score in self.scores if score.setting == self.parameters]
+        own = own or [trial.overall_accuracy for trial in self.trials if trial.weight]
         return float(np.mean(own)) if own else None
 
 
 class Trained(NamedTuple):
     ensemble: Ensemble
     fits: list[Fit]
-    selection: Selection | None
+    selection: Tables
 
 
 class Trainer:
-    def __init__(self, experiment: Experiment, samples: SampleSet, db: "DuckDBPyConnection") -> None:
-        self._experiment, self._settings, self._samples, self._db = experiment, experiment.settings, samples, db
-        self._budget = BUDGETS[experiment.settings.training.budget]
-        self._seed, self._threads = experiment.study.settings.seed, experiment.study.threads
+    def __init__(self, experiment: Experiment, samples: SampleSet) -> None:
+        self._experiment, self._settings, self._samples = experiment, experiment.settings, samples
+        self._budget, self._seed = BUDGETS[experiment.settings.training.budget], experiment.study.settings.seed
 
-    def fit(self, rows: NDArray) -> Trained:
-        if self._settings.training.selection == "none":
-            return Trained(*self._fit_models(rows), None)
-        groups = self._samples.group_names[self._samples.groups[rows]]
-        selection = vsurf(self._training_set(rows), groups, self._budget.selection, self._seed, self._threads)
-        names = [self._samples.feature_names[column] for column in sorted(selection.selected)]
-        narrowed = Trainer(self._experiment, self._samples.with_only(names), self._db)
-        return Trained(*narrowed._fit_models(rows), selection)
+    def fit(self, rows: NDArray, threads: int) -> Trained:
+        selected = select_features(self._samples, rows, self._settings.training, self._seed, threads)
+        names = [self._samples.feature_names[column] for column in selected.columns]
+        narrowed = Trainer(self._experiment, self._samples.with_only(names))
+        with network_errors():
+            fits = narrowed._fit_models(rows, threads)
+        best = int(np.argmax([fit.tuning_accuracy or 0 for fit in fits]))
+        return Trained(narrowed.ensemble([fit.member for fit in fits], best, rows), fits, selected.tables)
 
-    def _fit_models(self, rows: NDArray) -> tuple[Ensemble, list[Fit]]:
-        samples, learners = self._samples, self._settings.learners
-        shares = list(self._shares(rows))
-        is_vote = len(shares) * len(learners) > 1
-        needs_halves = is_vote or any(map(is_tuned, learners.values()))
-        lessons = [
-            Lesson(year, own, own[self._passes(own)], self._halves(own) if needs_halves else []) for year, own in shares
-        ]
-        jobs = [(name, lesson) for lesson in lessons for name in learners]
-        outer, inner = (self._threads, 1) if len(jobs) >= self._threads else (1, self._threads)
-        fits = list(in_order(lambda job: self._fit(*job, is_vote, inner), jobs, outer))
-        features = samples.features[rows]
-        has_gaps = np.isnan(features).any(axis=0)
+    def fit_each(self, sets_of_rows: Sequence[NDArray]) -> Iterator[Trained]:
+        """Whole fits side by side keep the cores busier than threads within each. A network has its own threads."""
+        threads = self._experiment.study.threads
+        outer, inner = (
+            (threads, 1) if len(sets_of_rows) >= threads and not self._experiment.sees_images else (1, threads)
+        )
+        return in_order(lambda rows: self.fit(rows, inner), sets_of_rows, outer)
+
+    def fit_repeats(self, sets_of_rows: Sequence[NDArray]) -> Trained:
+        """One ensemble of equals, from a fit on each. The selection that is shown is the first's."""
+        repeats = list(self.fit_each(sets_of_rows))
+        wanted = {name for own in repeats for name in own.ensemble.features}
+        names = [name for name in self._samples.feature_names if name in wanted]
+        fits = []
+        for repeat, own in enumerate(repeats, 1):
+            columns = np.flatnonzero(np.isin(names, own.ensemble.features))
+            for fit in own.fits:
+                name, kind, model = fit.member
+                model = model if fit.member.sees_images else OnColumns.of(model, columns, len(names))
+                fits.append(fit._replace(member=Member(f"{name}{repeat_suffix(repeat)}", kind, model)))
+        narrowed = Trainer(self._experiment, self._samples.with_only(names))
+        ensemble = narrowed.ensemble([fit.member for fit in fits], None, np.flatnonzero(self._samples.is_training))
+        return Trained(ensemble, fits, repeats[0].selection)
+
+    def ensemble(self, members: Sequence[Member], best: int | None, rows: NDArray) -> Ensemble:
+        """These models, with what is measured of the samples that they learned from."""
+        samples, features = self._samples, self._samples.features[rows]
+        has_gaps, classes = np.isnan(features).any(axis=0), samples.classes[rows]
         ensemble = Ensemble(
-            [fit.member for fit in fits],
-            int(np.argmax([fit.tuning_accuracy or 0 for fit in fits])),
+            members,
+            best,
             samples.class_names,
             samples.feature_names,
             [name for name, has_gap in zip(samples.feature_names, has_gaps, strict=True) if has_gap],
-            ClassCentres.measure(features, samples.classes[rows], len(samples.class_names)),
+            ClassCentres.measure(features, classes, len(samples.class_names)),
         )
-        return ensemble, fits
+        if self._settings.decision.applicability == "off":
+            return ensemble
+        used = used_columns(members) if len(used_columns(members)) else np.arange(features.shape[1])
+        measured = Applicability.measure(features, classes, samples.groups[rows], used, self._seed)
+        return replace(ensemble, applicability=measured)
+
+    def _fit_models(self, rows: NDArray, threads: int) -> list[Fit]:
+        learners, training, budget = self._settings.learners, self._settings.training, self._budget
+        kinds = [BLEND] if training.combine == "blend" else list(learners)
+        shares = list(self._shares(rows))
+        # A vote needs every model's score, to know the best.
+        is_ranked = len(shares) * len(kinds) > 1 and not training.vote_across_repeats
+        lessons = []
+        for year, own in shares:
+            kept, halves, inner_folds = own[self._passes(own)], [], []
+            if is_ranked or any(map(is_tuned, learners.values())):
+                firsts = self._dealt(own, 2, budget.halves, only_first=True)
+                halves = [(train[self._passes(own[train])], test) for train, test in firsts]
+            if training.calibrate or training.combine == "blend":
+                dealt = self._dealt(kept, budget.inner_folds, 1)
+                inner_folds = [(self._thinned(train, kept), test) for train, test in dealt]
+            lessons.append(Lesson(year, own, kept, halves, inner_folds))
+        jobs = [(kind, lesson) for lesson in lessons for kind in kinds]
+        outer, inner = (threads, 1) if len(jobs) >= threads else (1, threads)
+        return list(in_order(lambda job: self._fit(*job, is_ranked, inner), jobs, outer))
 
     def _shares(self, rows: NDArray) -> Iterator[tuple[int | None, NDArray]]:
         if not self._settings.training.model_per_year:
             yield None, rows
             return
+        # Corrections of a year that does not otherwise train are too few for a model, and join all.
+        is_extra = ~np.isin(self._samples.years[rows], self._experiment.train_years)
+        extra, rows = (rows[:0], rows) if is_extra.all() else (rows[is_extra], rows[~is_extra])
         years, classes = self._samples.years[rows], self._samples.classes[rows]
         known, positions = np.unique(years, return_inverse=True)
         counts = np.zeros((len(known), len(self._samples.class_names)), int)
@@ -105,7 +157,7 @@ class Trainer:
             taught = [own]
             while (lacking := counts.any(axis=0) & ~counts[taught].any(axis=0)).any():
                 taught.append(int(counts[:, lacking].sum(axis=1).argmax()))
-            yield int(known[own]), rows[np.isin(positions, taught)]
+            yield int(known[own]), np.union1d(rows[np.isin(positions, taught)], extra)
 
     def _passes(self, rows: NDArray) -> NDArray[np.bool_]:
         samples, limits = self._samples, self._settings.training.percentile_filter
@@ -114,34 +166,66 @@ class Trainer:
         strata = samples.years[rows].astype(np.int64) * len(samples.class_names) + samples.classes[rows]
         return within_percentiles(samples.features[rows], strata, *limits)
 
-    def _halves(self, rows: NDArray) -> list[tuple[NDArray, NDArray]]:
+    def _dealt(self, rows: NDArray, folds: int, repeats: int, only_first: bool = False) -> list[Sides]:
+        """Whole groups, as in the outer folds."""
         import pyarrow as pa
 
         groups = self._samples.groups[rows]
-        self._db.register("group_classes", pa.table({"group_id": groups, "class": self._samples.classes[rows]}))
-        parameters = {"folds": 2, "repeats": self._budget.halves, "seed": self._seed}
-        dealt = self._db.sql(query("folds"), params=parameters).fetchnumpy()
-        halves = []
-        for repeat in range(1, self._budget.halves + 1):
-            is_test = np.isin(groups, dealt["group_id"][(dealt["repeat"] == repeat) & (dealt["fold"] == 1)])
-            train = np.flatnonzero(~is_test)
-            if len(train) and is_test.any():
-                halves.append((train[self._passes(rows[train])], np.flatnonzero(is_test)))
-        return halves
-
-    def _fit(self, name: str, lesson: Lesson, is_vote: bool, threads: int) -> Fit:
-        grid, method = self._budget.affordable(self._settings.learners[name]), learner(name)
-        parameters: Parameters = untuned(grid)
-        scores: list[Score] = []
-        # A vote needs every model's score, to know the best.
-        if lesson.halves and (is_tuned(grid) or is_vote):
-            max_fits = self._budget.fits if is_tuned(grid) else None
-            training = self._training_set(lesson.rows)
-            parameters, scores = search(method, training, lesson.halves, grid, {}, max_fits, self._seed, threads)
-        model = method.fit(self._training_set(lesson.kept), parameters, self._seed, threads)
-        return Fit(Member(f"{name}_{lesson.year}" if lesson.year else name, name, model), lesson, parameters, scores)
-
-    def _training_set(self, rows: NDArray) -> TrainingSet:
-        return TrainingSet(
-            self._samples.features[rows], self._samples.classes[rows], self._settings.training.balance_classes
+        with self._experiment.study.cursor() as db:
+            db.register("group_classes", pa.table({"group_id": groups, "class": self._samples.classes[rows]}))
+            dealt = db.sql(query("folds"), params={"folds": folds, "repeats": repeats, "seed": self._seed}).fetchnumpy()
+        tests = (
+            np.isin(groups, dealt["group_id"][(dealt["repeat"] == repeat) & (dealt["fold"] == fold)])
+            for repeat in range(1, repeats + 1)
+            for fold in range(1, 2 if only_first else folds + 1)
         )
+        return [(np.flatnonzero(~own), np.flatnonzero(own)) for own in tests if own.any() and not own.all()]
+
+    def _thinned(self, positions: NDArray, rows: NDArray) -> NDArray:
+        """Evenly within each class, so that their shares stay as they are and none is lost."""
+        share, classes = (
+            (self._budget.inner_rows or len(positions)) / len(positions),
+            self._samples.classes[rows[positions]],
+        )
+        if share >= 1:
+            return positions
+        members = (positions[classes == code] for code in np.unique(classes))
+        taken = (
+            own[np.linspace(0, len(own) - 1, max(round(share * len(own)), min(len(own), 5))).astype(int)]
+            for own in members
+        )
+        return np.sort(np.concatenate(list(taken)))
+
+    def _fit(self, kind: str, lesson: Lesson, is_ranked: bool, threads: int) -> Fit:
+        name, is_blend = f"{kind}_{lesson.year}" if lesson.year else kind, kind == BLEND
+        names = list(self._settings.learners) if is_blend else [kind]
+        tuned = {own: self._tune(own, lesson, is_ranked and not is_blend, threads) for own in names}
+        sets = feature_sets(self._samples.feature_names, self._settings.training.optional_features)
+        candidates = [
+            Candidate(own, self._method(own), tuned[own][0], *columns) for own in names for columns in sets.items()
+        ]
+        training = self._samples.training_set(lesson.kept, self._experiment, candidates[0].method.sees_images)
+        model, trials = fit_blend(candidates, training, lesson.inner_folds, is_blend, self._seed, threads)
+        if is_blend:
+            return Fit(Member(name, BLEND if trials else names[0], model), lesson, {}, [], trials)
+        return Fit(Member(name, kind, model), lesson, *tuned[kind], trials)
+
+    def _tune(self, name: str, lesson: Lesson, is_ranked: bool, threads: int) -> tuple[Parameters, list[Score]]:
+        grid, method = self._budget.affordable(self._settings.learners[name]), self._method(name)
+        if not lesson.halves or not (is_tuned(grid) or is_ranked):
+            return untuned(grid), []
+        training = self._samples.training_set(lesson.rows, self._experiment, method.sees_images)
+        max_fits = self._budget.fits if is_tuned(grid) else None
+        return search(method, training, lesson.halves, grid, {}, max_fits, self._seed, threads)
+
+    def _method(self, name: str) -> Learner:
+        if not self._settings.training.hierarchy:
+            return learner(name)
+        parents = self._experiment.study.settings.parents
+        broad = [parents.get(own, own) for own in self._samples.class_names]
+        return InHierarchy(learner(name), np.unique(broad, return_inverse=True)[1])
+
+
+def repeat_suffix(repeat: int) -> str:
+    """Ends the name of a model that was fitted within one repeat."""
+    return f"_repeat{repeat}"

@@ -26,15 +26,31 @@ class TrainingSettings(Settings):
     """Weigh each class by the inverse of its frequency."""
     percentile_filter: tuple[Percent, Percent] | None = None
     """Train only on samples whose every feature lies within these percentiles of their class and year."""
-    selection: Literal["none", "vsurf"] = "none"
+    selection: Literal["none", "vsurf", "sffs"] = "none"
     """Select among the features, anew in each fold. The map then computes only those."""
+    max_selected: int | None = Field(None, ge=1)
+    """Keep only so many of the selected features, the best ranked first."""
+    combine: Literal["vote", "blend"] = "vote"
+    """Several learners vote; or inner folds choose among them, and up to three are blended into one model."""
+    optional_features: dict[Name, Annotated[list[str], OneOrMany]] = {}
+    """Groups of features that a blend tries with and without, each as patterns, such as { texture = "local*" }."""
+    calibrate: bool = False
+    """Calibrate each model's probabilities on inner folds, so that a threshold means the same for all."""
+    hierarchy: bool = False
+    """First tell the legend's parent classes apart, and then the classes within each."""
+    vote_across_repeats: bool = False
+    """Map by a vote of the models of each repeat's first fold. Each sample is tested by those that held it out."""
     budget: Literal["default", "paper"] = "default"
     """How far tuning and selection search: within a fixed number of fits, or with the papers' full settings."""
 
     @model_validator(mode="after")
-    def _percentiles_rise(self) -> Self:
+    def _choices_fit(self) -> Self:
         if self.percentile_filter and self.percentile_filter[0] >= self.percentile_filter[1]:
             raise ValueError("percentile_filter needs the lower percentile first, such as [5, 95].")
+        if self.optional_features and self.combine != "blend":
+            raise ValueError('optional_features needs combine = "blend", which chooses among them.')
+        if self.max_selected and self.selection == "none":
+            raise ValueError('max_selected needs a selection, such as selection = "sffs".')
         return self
 
 
@@ -43,12 +59,16 @@ class DecisionSettings(Settings):
 
     min_confidence: float = Field(0, ge=0, le=1)
     """Reject cells with a lower confidence."""
+    min_margin: float = Field(0, ge=0, lt=1)
+    """A model abstains unless its most probable class leads the next by more than this."""
+    applicability: Literal["off", "show", "reject"] = "off"
+    """Map how unlike the training samples each cell is, and perhaps reject those outside the area of applicability."""
     max_distance_z: float | None = None
     """A model abstains where a cell's distance from the centre of its class has a higher z-score."""
     distance_from: Literal["samples", "map"] = "samples"
     """Whose centre and usual distance: those of the class's training samples, or of the cells mapped as it."""
     accept_votes: int | None = Field(None, ge=1)
-    """Votes that settle a cell. By default, a majority of the models: five of nine."""
+    """Votes that settle a cell. By default, a majority of the models: five of nine. Across repeats, half of them."""
     min_votes: int | None = Field(None, ge=1)
     """Votes below which a cell is rejected. From here up to accept_votes, the best model must agree. By default, a third of the models."""  # noqa: E501
 
@@ -73,7 +93,7 @@ class ExperimentSettings(Settings):
     masks: dict[Name, str] = {}
     """Ground to leave out, each a SQL condition on layers and features. Its name is the reason in the map."""
     learners: dict[str, dict[str, Annotated[list[float], OneOrMany]]] = Field({"forest": {}}, min_length=1)
-    """The learners and their parameters. A list of values is tuned. Several learners vote."""
+    """The learners and their parameters. A list of values is tuned. Several vote, or are blended."""
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     training: TrainingSettings = Field(default_factory=TrainingSettings)
@@ -85,6 +105,17 @@ class ExperimentSettings(Settings):
     analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
     variants: dict[Name, dict[str, Any]] = {}
     """Other settings to compare on the same folds, each as the keys that differ. A variant is the experiment EXPERIMENT_NAME, and is mapped only if it sets map_years."""  # noqa: E501
+
+    @model_validator(mode="after")
+    def _a_blend_sees_one_thing(self) -> Self:
+        if self.training.combine == "blend" and (
+            networks := [own for own in self.learners if learner(own).sees_images]
+        ):
+            raise ValueError(
+                f'combine = "blend" takes learners of features, and {networks[0]} looks at images. Let them vote, or '
+                'give the others its view with features = ["embeddings"] under patches.'
+            )
+        return self
 
     def variant(self, name: str) -> "ExperimentSettings":
         """A variant's keys replace these, one by one within the sections."""

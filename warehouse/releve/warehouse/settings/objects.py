@@ -90,6 +90,8 @@ class AnalysisSettings(Settings):
 
     bootstraps: int = Field(0, ge=0, le=10_000)
     """Also validate each learner out of bag, on this many resamples of whole groups."""
+    random_split: bool = False
+    """Also give the optimistic score of a random split of the samples, which lets neighbours test each other."""
     importance: bool = False
     """Measure how much each feature matters, and how features correlate."""
     curve: CurveSettings | None = None

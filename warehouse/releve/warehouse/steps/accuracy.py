@@ -30,7 +30,7 @@ class Confusion(Step):
 class Accuracy(Step):
     """Held-out accuracy, overall, by class and by year, with intervals from resampling groups."""
 
-    name, table = "accuracy", ACCURACY
+    name, table, version = "accuracy", ACCURACY, 2
 
     def needs(self) -> Sequence[Step]:
         return [

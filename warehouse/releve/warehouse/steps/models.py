@@ -3,25 +3,32 @@
 import json
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from releve.sql import query
 from releve.warehouse.errors import listing
 from releve.warehouse.labels.losses import sampling_reasons
-from releve.warehouse.modelling.ensemble import Ensemble
+from releve.warehouse.modelling.ensemble import BLEND, Ensemble, used_columns
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.features import Features
 from releve.warehouse.steps.splits import Splits
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.inputs import LABEL_STEPS
-from releve.warehouse.tables.learning import MODELS, SELECTED_FEATURES, TRAINING_CLASSES, TUNING
+from releve.warehouse.tables.learning import MODEL_CHOICE, MODELS, TRAINING_CLASSES, TUNING
 
 if TYPE_CHECKING:
-    from releve.udfs.vsurf import Selection
     from releve.warehouse.modelling.samples import SampleSet
     from releve.warehouse.modelling.training import Fit
+
+
+class Side(NamedTuple):
+    repeat: int
+    fold: int
+    train: NDArray
+    test: NDArray
 
 
 class TrainingStep(Step):
@@ -33,7 +40,19 @@ class TrainingStep(Step):
 
     def inputs(self) -> Any:
         settings = self.experiment.settings
-        return settings.learners, settings.training, self.experiment.train_years, self.study.settings.seed
+        more: list[Any] = [self.study.settings.parents] * settings.training.hierarchy
+        more += self.experiment.network_inputs
+        more += ["applicability"] * (settings.decision.applicability != "off")
+        return settings.learners, settings.training, self.experiment.train_years, self.study.settings.seed, *more
+
+    def sides(self, db: Database) -> list[Side]:
+        """Of each repeat and fold, as positions in a `SampleSet` that was read from `db`."""
+        found = db.sql(
+            "select repeat, fold, list(position order by position) filter (where role = 'train'), "
+            "list(position order by position) filter (where role = 'test') "
+            "from splits inner join numbered_samples using (sample_id) group by repeat, fold order by repeat, fold"
+        )
+        return [Side(repeat, fold, np.array(train), np.array(test)) for repeat, fold, train, test in found.fetchall()]
 
 
 class Models(TrainingStep):
@@ -49,10 +68,14 @@ class Models(TrainingStep):
         from releve.warehouse.modelling.training import Trainer
 
         samples = SampleSet.read(db, self.experiment)
-        ensemble, fits, selection = Trainer(self.experiment, samples, db).fit(np.flatnonzero(samples.is_training))
-        if selection:
-            out.write(SELECTED_FEATURES, _selected_features(selection, samples.feature_names))
-            samples = samples.with_only(ensemble.features)
+        trainer = Trainer(self.experiment, samples)
+        if voters := self.voting_sides(db):
+            ensemble, fits, selection = trainer.fit_repeats([side.train for side in voters])
+        else:
+            ensemble, fits, selection = trainer.fit(np.flatnonzero(samples.is_training), self.study.threads)
+        for table, rows in selection.items():
+            out.write(table, rows)
+        samples = samples.with_only(ensemble.features)
         out.entry.details.update(ensemble.save(partial(out.attach_arrays, MODELS)))
         paths = [path for _, _, path in out.entry.details["members"]]
         out.write(
@@ -64,10 +87,20 @@ class Models(TrainingStep):
         )
         if scores := [row for fit in fits for row in _scores(fit)]:
             out.write(TUNING, scores)
+        if choices := [row for fit in fits if fit.member.learner == BLEND for row in _choices(fit)]:
+            out.write(MODEL_CHOICE, choices)
         classes = _training_classes(samples, fits)
         out.write(TRAINING_CLASSES, classes)
         out.entry.notes += self._notes(classes)
         self._write_label_steps(db, out, sum(row["n_filtered"] for row in classes))
+
+    def voting_sides(self, db: Database) -> list[Side]:
+        """The first fold of each repeat, where the map is a vote of their models."""
+        if not self.experiment.settings.training.vote_across_repeats:
+            return []
+        return sorted(
+            {side.repeat: side for side in reversed(self.sides(db)) if side.fold}.values(), key=lambda side: side.repeat
+        )
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return {
@@ -108,26 +141,25 @@ def _describe(fit: "Fit", samples: "SampleSet") -> dict[str, Any]:
         "learner": kind,
         "year": fit.lesson.year,
         "train_years": np.unique(samples.years[fit.lesson.rows]).tolist(),
-        "parameters": json.dumps(learner(kind).with_defaults(fit.parameters)),
+        "parameters": json.dumps({} if kind == BLEND else learner(kind).with_defaults(fit.parameters)),
         "n_samples": len(fit.lesson.kept),
         "classes": [samples.class_names[code] for code in model.classes],
-        "features": [samples.feature_names[column] for column in model.used_features],
+        "features": [samples.feature_names[column] for column in used_columns([fit.member])],
         "tuning_accuracy": fit.tuning_accuracy,
     }
 
 
-def _selected_features(selection: "Selection", names: Sequence[str]) -> list[dict[str, Any]]:
+def _choices(fit: "Fit") -> list[dict[str, Any]]:
     return [
         {
-            "rank": rank,
-            "feature": names[column],
-            "importance": float(selection.importance[column]),
-            "importance_spread": float(selection.importance_spread[column]),
-            "passed_threshold": column in selection.thresholded,
-            "passed_interpretation": column in selection.interpreted,
-            "is_selected": column in selection.selected,
+            **trial._asdict(),
+            "candidate": None,
+            "model": fit.member.name,
+            "learner": trial.candidate.learner,
+            "feature_set": trial.candidate.feature_set,
+            "parameters": json.dumps(trial.candidate.method.with_defaults(trial.candidate.parameters)),
         }
-        for rank, column in enumerate(selection.ranking, 1)
+        for trial in fit.trials
     ]
 
 
@@ -154,7 +186,8 @@ def _training_classes(samples: "SampleSet", fits: Sequence["Fit"]) -> list[dict[
     for year in np.unique(samples.years[samples.is_training]).tolist():
         lesson, is_of_year = lessons.get(year) or lessons.get(None), samples.years == year
         own = counts(samples.is_training & is_of_year)
-        filtered = own - counts(lesson.kept[is_of_year[lesson.kept]]) if lesson else 0 * own
+        dropped = np.setdiff1d(lesson.rows, lesson.kept) if lesson else np.zeros(0, int)
+        filtered = counts(dropped[is_of_year[dropped]])
         borrowed = counts(lesson.rows[~is_of_year[lesson.rows]]) if lesson and lesson.year else 0 * own
         for name, n, n_filtered, n_borrowed in zip(samples.class_names, own, filtered, borrowed, strict=True):
             if n or n_borrowed:

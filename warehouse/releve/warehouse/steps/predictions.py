@@ -1,4 +1,4 @@
-"""Held-out predictions: the whole procedure, tuning and decision included, repeated in every fold."""
+"""Held-out predictions: the whole procedure, from selection to cleaning, repeated in every fold."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from releve.udfs.decision import ACCEPTED, REJECTIONS, Decision
 from releve.warehouse.modelling.budget import untuned
+from releve.warehouse.modelling.cleaning import Cleaner
 from releve.warehouse.modelling.ensemble import Ensemble
-from releve.warehouse.parallel import in_order
-from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Database, Step, first_row
-from releve.warehouse.steps.features import Landscape
-from releve.warehouse.steps.models import Models, TrainingStep
+from releve.warehouse.steps.features import Features, Landscape
+from releve.warehouse.steps.models import Models, Side, TrainingStep
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.validation import PREDICTIONS
 
@@ -21,41 +20,66 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from releve.warehouse.modelling.samples import SampleSet
+    from releve.warehouse.modelling.testing import Answers, Examiner
 
 UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS, OUT_OF_BAG = "unseen_groups", "test_labels", "other_years", "out_of_bag"
+RANDOM_PIXELS = "random_pixels"
 
 
 class Predictions(TrainingStep):
     """What models that never saw a sample say about it."""
 
-    name, table = "predictions", PREDICTIONS
+    name, table, version = "predictions", PREDICTIONS, 2
 
     def needs(self) -> Sequence[Step]:
-        return [*super().needs(), self.sibling(Models), *Landscape.instances(self.study, self.experiment)]
+        around = [need for step in self._read_around() for need in step.needs()]
+        needs = [*super().needs(), self.sibling(Models), *Landscape.instances(self.study, self.experiment), *around]
+        return list({need.key: need for need in needs}.values())
 
     def inputs(self) -> Any:
-        return super().inputs(), self.experiment.settings.decision, self.experiment.settings.analysis.bootstraps
+        settings, analysis = self.experiment.settings, self.experiment.settings.analysis
+        around = [step.inputs() for step in self._read_around()]
+        return (
+            super().inputs(),
+            settings.decision,
+            settings.cleaning,
+            around,
+            analysis.bootstraps,
+            analysis.random_split,
+        )
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow as pa
 
         from releve.warehouse.modelling.samples import SampleSet
-        from releve.warehouse.modelling.training import Trainer
+        from releve.warehouse.modelling.testing import Exam, Examiner
 
-        samples = SampleSet.read(db, self.experiment)
-        trainer, final = Trainer(self.experiment, samples, db), self.sibling(Models).ensemble()
-        sides = db.sql(
-            "select repeat, fold, list(position order by position) filter (where role = 'train'), "
-            "list(position order by position) filter (where role = 'test') "
-            "from splits inner join numbered_samples using (sample_id) group by repeat, fold order by repeat, fold"
+        samples, final = SampleSet.read(db, self.experiment), self.sibling(Models).ensemble()
+        examiner = Examiner(
+            self.experiment,
+            samples,
+            lambda partition, ensemble: self.sibling(Landscape, partition).centres(ensemble),
+            lambda partition, wanted: self.sibling(Features, partition).features(wanted),
         )
-        parts = []
-        for repeat, fold, train, test in sides.fetchall():
-            ensemble = trainer.fit(np.array(train)).ensemble if fold else final
-            design = UNSEEN_GROUPS if fold else TEST_LABELS
-            for rows, model, decision in self._answers(ensemble, final.name, samples, np.array(test)):
-                parts.append(_rows(samples, rows, decision, model=model, design=design, repeat=repeat, fold=fold))
-        parts += [*self._other_years(db, final, samples), *self._out_of_bag(samples)]
+        sides = self.sides(db)
+        designs = [UNSEEN_GROUPS if side.fold else TEST_LABELS for side in sides]
+        if sides and self.experiment.settings.analysis.random_split:
+            sides, designs = [*sides, self._random_side(samples)], [*designs, RANDOM_PIXELS]
+        exams = [
+            Exam(own, side.test) for own, side in zip(self._ensembles(db, sides, samples, final), sides, strict=True)
+        ]
+        found, parts = examiner.answers(exams), []
+        for side, design, exam, answers in zip(sides, designs, exams, found, strict=True):
+            named = _by_name(exam.ensemble, answers)
+            if design != UNSEEN_GROUPS or final.best is not None:
+                named[final.name] = answers.as_mapped
+            keys: dict[str, Any] = {"design": design, "repeat": side.repeat, "fold": side.fold}
+            parts += [_rows(samples, side.test, own, model=model, **keys) for model, own in named.items()]
+        if final.best is None:
+            held_out = [position for position, design in enumerate(designs) if design == UNSEEN_GROUPS]
+            voted = examiner.vote([exams[own] for own in held_out], [found[own] for own in held_out])
+            parts.append(_rows(samples, *voted, model=final.name, design=UNSEEN_GROUPS, repeat=1, fold=0))
+        parts += [*self._other_years(db, examiner, final, samples), *self._out_of_bag(samples)]
         out.write(PREDICTIONS, db.from_arrow(pa.concat_tables(parts)) if parts else [])
         out.entry.details["model"] = final.name
 
@@ -79,37 +103,57 @@ class Predictions(TrainingStep):
             )
             yield _rows(samples, drawn.rows[was_out], decision, model=name, design=OUT_OF_BAG, repeat=1, fold=0)
 
-    def _other_years(self, db: Database, final: Ensemble, samples: "SampleSet") -> Iterator["pa.Table"]:
+    def _read_around(self) -> Sequence[Step]:
+        """The steps whose readers give the neighbours of test samples, where the map is cleaned."""
+        return Features.instances(self.study, self.experiment) if Cleaner(self.experiment).is_used else []
+
+    def _ensembles(self, db: Database, sides: Sequence[Side], samples: "SampleSet", final: Ensemble) -> list[Ensemble]:
+        """For each side. Those that the final models already are, or hold, are not fitted again."""
+        from releve.warehouse.modelling.training import Trainer, repeat_suffix
+
+        known = {position: final for position, side in enumerate(sides) if not side.fold}
+        voters = [side[:2] for side in self.sibling(Models).voting_sides(db)]
+        for number, key in enumerate(voters, 1):
+            suffix, position = repeat_suffix(number), [side[:2] for side in sides].index(key)
+            members = [
+                own._replace(name=own.name.removesuffix(suffix)) for own in final.members if own.name.endswith(suffix)
+            ]
+            narrowed = Trainer(self.experiment, samples.with_only(final.features))
+            known[position] = narrowed.ensemble(members, 0, sides[position].train)
+        missing = [position for position in range(len(sides)) if position not in known]
+        fitted = Trainer(self.experiment, samples).fit_each([sides[position].train for position in missing])
+        known |= {position: own.ensemble for position, own in zip(missing, fitted, strict=True)}
+        return [known[position] for position in range(len(sides))]
+
+    def _random_side(self, samples: "SampleSet") -> Side:
+        """As large as one fold, and blind to groups."""
+        settings = self.study.settings
+        rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(samples.is_training))
+        test, train = np.split(rows, [max(len(rows) // settings.validation.folds, 1)])
+        return Side(1, 1, np.sort(train), np.sort(test))
+
+    def _other_years(
+        self, db: Database, examiner: "Examiner", final: Ensemble, samples: "SampleSet"
+    ) -> Iterator["pa.Table"]:
         """The final models on their own groups, in years that they did not learn from."""
+        from releve.warehouse.modelling.testing import Exam
+
         years = dict(db.sql("select model, train_years from models").fetchall())
-        is_new = {}
+        # Corrections train in any year.
+        is_new, is_taught = {}, samples.is_training & ~np.isin(samples.years, self.experiment.train_years)
         for model, own_years in (years | {final.name: self.experiment.train_years}).items():
             is_own_year = np.isin(samples.years, own_years)
             taught_groups = samples.groups[samples.is_training & is_own_year]
-            is_new[model] = np.isin(samples.groups, taught_groups) & ~is_own_year & ~samples.is_test_only
-        wanted = np.flatnonzero(np.any(list(is_new.values()), axis=0))
-        for rows, model, decision in self._answers(final, final.name, samples, wanted):
-            own = is_new[model][rows]
-            answers = Decision(*(values[own] for values in decision))
-            yield _rows(samples, rows[own], answers, model=model, design=OTHER_YEARS, repeat=1, fold=0)
+            is_new[model] = np.isin(samples.groups, taught_groups) & ~is_own_year & ~samples.is_test_only & ~is_taught
+        if len(rows := np.flatnonzero(np.any(list(is_new.values()), axis=0))):
+            (answers,) = examiner.answers([Exam(final, rows)])
+            for model, decision in (_by_name(final, answers) | {final.name: answers.as_mapped}).items():
+                own = is_new[model][rows]
+                yield _rows(samples, rows[own], decision.at(own), model=model, design=OTHER_YEARS, repeat=1, fold=0)
 
-    def _answers(
-        self, ensemble: Ensemble, name: str, samples: "SampleSet", tested: NDArray
-    ) -> Iterator[tuple[NDArray, str, Decision]]:
-        """The decision under `name`, and each member's own answer, partition by partition."""
-        settings, samples = self.experiment.settings.decision, samples.with_only(ensemble.features)
 
-        def ask(partition: Partition) -> list[tuple[NDArray, str, Decision]]:
-            rows = tested[(samples.sensors[tested] == partition.sensor) & (samples.years[tested] == partition.year)]
-            if not len(rows):
-                return []
-            centres = self.sibling(Landscape, partition).centres(ensemble)
-            answers = ensemble.ask_each(samples.features[rows], settings, centres)
-            named = {member.name: answer for member, answer in zip(ensemble.members, answers, strict=True)}
-            return [(rows, *answer) for answer in (named | {name: ensemble.combine(answers, settings)}).items()]
-
-        for answers in in_order(ask, self.experiment.sampled_partitions, self.study.threads):
-            yield from answers
+def _by_name(ensemble: Ensemble, answers: "Answers") -> dict[str, Decision]:
+    return {member.name: answer for member, answer in zip(ensemble.members, answers.of_members, strict=True)}
 
 
 def _rows(samples: "SampleSet", rows: NDArray, decision: Decision, **constants: str | int) -> "pa.Table":
@@ -126,6 +170,9 @@ def _rows(samples: "SampleSet", rows: NDArray, decision: Decision, **constants: 
             "reference": classes.take(samples.classes[rows]),
             "predicted": classes.take(decision.classes),
             "confidence": decision.confidence.astype(np.float64).round(6),
+            "dissimilarity": pa.nulls(len(rows), pa.float64())
+            if decision.dissimilarity is None
+            else decision.dissimilarity.astype(np.float64).round(2),
             "is_accepted": decision.rejection == ACCEPTED,
             "reason": pa.array([None, *REJECTIONS]).take(decision.rejection),
         }

@@ -60,10 +60,15 @@ class StoredMap:
 
 def map_query(entry: Entry) -> str:
     details = entry.details
+    stored = {name: name in details.get("layers", ()) for name in ("dissimilarity", "disagreement")}
+    column = "{}" if OBJECT_MAP.name in entry.files else "{}_pct / 100"
+    layers = ", ".join(
+        f"{column.format(name) if is_stored else 'null::double'} as {name}" for name, is_stored in stored.items()
+    )
     if OBJECT_MAP.name in entry.files:
         return (
             f"select experiment, sensor, year, {cell_coordinates(details['grid'])}, class, status, reason, "
-            "confidence, unit_id "
+            f"confidence, unit_id, {layers} "
             f"from read_parquet({text_list(entry.files[OBJECT_MAP.name])}, hive_partitioning = false)"
         )
     classes, statuses, reasons = (
@@ -72,6 +77,7 @@ def map_query(entry: Entry) -> str:
     return (
         f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
         f"{int(details['year'])} as year, {cell_coordinates(details['grid'])}, {classes} as class, "
-        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as unit_id "
+        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as "
+        f"unit_id, {layers} "
         f"from read_parquet({text_list(entry.files[MAP.name])}, hive_partitioning = false)"
     )

@@ -21,11 +21,12 @@ SAMPLE_ID = text("sample_id", "The sample: sensor, year, object, row and column.
 IS_TEST_ONLY = flag("is_test_only", "Never trains.")
 REPEAT = Column("repeat", "integer", "Which dealing of groups into folds, from 1.")
 FOLD = Column("fold", "integer", "The fold, from 1. Fold 0 is the final model with the test-only labels.")
-MODEL = text("model", "The learner, with its year where it has one, or `ensemble` for the vote of all.")
+MODEL = text("model", "The learner, with its year where it has one, `blend`, or `ensemble` for the vote of all.")
 DESIGN = text(
     "design",
     "`unseen_groups` (held-out folds), `test_labels` (test-only labels), `other_years` (the training "
-    "groups in another year, a test of transfer in time only), or `out_of_bag` (resampled groups).",
+    "groups in another year, a test of transfer in time only), `out_of_bag` (resampled groups), or "
+    "`random_pixels` (a random split, which is optimistic and only for comparison).",
 )
 REFERENCE = text("reference", "The labelled class.")
 PREDICTED = text("predicted", "The leading class, also where the sample would be rejected.")
@@ -62,3 +63,8 @@ ATTRIBUTES = text("attributes", "Its other columns, as JSON.")
 SHAPE = Column("geometry", "geometry", "Its shape, in the study's CRS.")
 UNIT_AREA = number("area_m2", "Its area in the study's CRS, also of any part that other objects overlap.")
 RESAMPLED = "from resampling groups"
+DISSIMILARITY = number(
+    "dissimilarity",
+    "Distance from the training samples, where it is asked for. Above 1 is outside the area of applicability.",
+)
+DISAGREEMENT = number("disagreement", "Where several learners vote, the share of them that would give another class.")

@@ -10,6 +10,7 @@ from releve.warehouse.tables.columns import (
     GROUP_ID,
     IS_TEST_ONLY,
     KAPPA,
+    MACRO_F1,
     MODEL,
     OBJECT_ID,
     OVERALL_ACCURACY,
@@ -92,7 +93,7 @@ SPLITS = declare(
 MODELS = declare(
     "models", "One row per model that makes the map.", "experiment model",
     EXPERIMENT, MODEL,
-    text("learner", "The learner."),
+    text("learner", "The learner, or `blend`: see model_choice."),
     YEAR._replace(description="The model's own year, where each year has its models."),
     Column("train_years", "integer[]", "All years that it learned from."),
     text("parameters", "Its parameters after tuning, as JSON."),
@@ -101,7 +102,7 @@ MODELS = declare(
     Column("features", "varchar[]", "The features that it uses."),
     number("tuning_accuracy", "Its accuracy on halves of the training groups. Optimistic after tuning."),
     flag("is_best", "Has the highest tuning accuracy, and so decides close votes."),
-    text("path", "Its arrays, as a NumPy file without pickles."),
+    text("path", "Its arrays, as a NumPy file without pickles, or as safetensors."),
 )  # fmt: skip
 TRAINING_CLASSES = declare(
     "training_classes", "One row per training year and class: what the final models learned from.",
@@ -116,11 +117,28 @@ SELECTED_FEATURES = declare(
     "selected_features", "One row per candidate feature: how far it came in the selection for the final models.",
     "experiment rank",
     EXPERIMENT, count("rank", "By importance, from 1."), FEATURE,
-    number("importance", "Mean decrease in out-of-bag accuracy when it is shuffled, resampling groups."),
+    number("importance", "VSURF: mean decrease in out-of-bag accuracy when it is shuffled. SFFS: pairs that chose it."),
     number("importance_spread", "Standard deviation of that over the forests."),
     flag("passed_threshold", "Kept by VSURF's first step."),
     flag("passed_interpretation", "Kept by its second."),
-    flag("is_selected", "Kept by its third, and used by the models."),
+    flag("is_selected", "Used by the models."),
+)  # fmt: skip
+SEPARATING_FEATURES = declare(
+    "separating_features", "One row per pair of classes and feature that SFFS chose to tell them apart.",
+    "experiment class other_class position",
+    EXPERIMENT, CLASS, text("other_class", "The other one."),
+    count("position", "The order in which the pair's features were added, from 1."), FEATURE,
+    number("hellinger_distance", "Between the two classes, on this feature and those before it. 1 is no overlap."),
+)  # fmt: skip
+MODEL_CHOICE = declare(
+    "model_choice", "One row per candidate for a final blend, with its scores on inner folds of the training groups.",
+    "experiment model learner feature_set",
+    EXPERIMENT, MODEL, text("learner", "The learner."),
+    text("feature_set", "`all`, or `core` with any one group of optional_features."),
+    text("parameters", "Its parameters, as JSON."),
+    OVERALL_ACCURACY, MACRO_F1,
+    number("log_loss", "Of its calibrated probabilities, which decides the choice. Rare classes count more."),
+    number("weight", "Its share of the blend. 0 where it was not chosen."),
 )  # fmt: skip
 TUNING = declare(
     "tuning", "One row per model, setting and half that the search for the final models scored.",

@@ -7,6 +7,8 @@ from releve.warehouse.tables.columns import (
     CLASS,
     COL,
     CONFIDENCE,
+    DISAGREEMENT,
+    DISSIMILARITY,
     EXPERIMENT,
     MAPPED_CLASS,
     N_CELLS,
@@ -30,13 +32,15 @@ MAP = declare(
     *PARTITION, ROW, COL, X, Y, MAPPED_CLASS, STATUS, REASON,
     CONFIDENCE._replace(description=f"{CONFIDENCE.description} A cell's is in steps of 0.01."),
     UNIT_ID._replace(description="The object, or null in a map of pixels."),
+    DISSIMILARITY._replace(description=f"{DISSIMILARITY.description} A cell's is in steps of 0.01, up to 2.5."),
+    DISAGREEMENT,
 )  # fmt: skip
 OBJECT_MAP = declare(
     "object_map", "One row per object and mapped year, with its shape.", "experiment sensor year unit_id",
     *PARTITION, UNIT_ID, ROW, COL, MAPPED_CLASS, STATUS, REASON._replace(description="Why it is not classified."),
     CONFIDENCE._replace(description=f"{CONFIDENCE.description} A forest's is its unambiguity."),
     number("reliability", "Confidence times the held-out user's accuracy of its class, where that is known."),
-    UNIT_AREA, ATTRIBUTES, SHAPE,
+    DISSIMILARITY, DISAGREEMENT, UNIT_AREA, ATTRIBUTES, SHAPE,
 )  # fmt: skip
 CLASS_AREAS = declare(
     "class_areas", "One row per zone, class and status. They add up to the zone.",

@@ -9,9 +9,9 @@ from releve.warehouse.grid import Window
 from releve.warehouse.units.unit_file import UnitFile
 
 
-def paint(units: UnitFile, outcomes: NDArray[np.uint16], window: Window, background: int) -> NDArray[np.uint16]:
-    """`outcomes` has one for each unit. Where units overlap, the smallest has the cell."""
-    polygons, own_outcomes = [np.zeros(0, object)], [outcomes[:0]]
+def owners(units: UnitFile, window: Window) -> NDArray[np.intp]:
+    """The position of each cell's unit, or -1. Where units overlap, the smallest has the cell."""
+    polygons, positions = [np.zeros(0, object)], [np.zeros(0, np.intp)]
     for part in units.near(window):
         left, top, right, bottom = shapely.bounds(part.polygons).T
         is_near = (
@@ -19,10 +19,10 @@ def paint(units: UnitFile, outcomes: NDArray[np.uint16], window: Window, backgro
         )
         is_near &= (bottom > window.row) & (top < window.row + window.height)
         polygons.append(part.polygons[is_near])
-        own_outcomes.append(outcomes[part.first + np.flatnonzero(is_near)])
+        positions.append(part.first + np.flatnonzero(is_near))
     near = np.concatenate(polygons)
     order = np.argsort(-shapely.area(near), kind="stable")
     cells = cells_inside(near[order], within=window)
     owner = np.full(window.size, -1)
     np.maximum.at(owner, (cells.row - window.row) * window.width + cells.col - window.col, cells.shape)
-    return np.append(np.concatenate(own_outcomes)[order], np.uint16(background))[owner].reshape(window.shape)
+    return np.append(np.concatenate(positions)[order], -1)[owner].reshape(window.shape)

@@ -1,0 +1,102 @@
+"""Choosing among learners and feature sets on inner folds, and calibrating. One candidate alone is just calibrated."""
+
+import fnmatch
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from releve.udfs.compound import Blend, OnColumns
+from releve.udfs.compound.blend import softmax
+from releve.udfs.compound.mixing import choose_mix, fit_sharpness, log_loss, macro_f1
+from releve.udfs.learners.base import Learner, Parameters, TrainingSet
+from releve.udfs.model import Model
+from releve.warehouse.parallel import in_order
+
+ALL_FEATURES = "all"
+_INNER_LIMITS = {"trees": 40, "rounds": 50}
+"""Enough to rank a model against the others."""
+
+
+class Candidate(NamedTuple):
+    learner: str
+    method: Learner
+    parameters: Parameters
+    feature_set: str = ALL_FEATURES
+    columns: NDArray[np.intp] | None = None
+
+    def fit(self, training: TrainingSet, seed: int, threads: int) -> Model:
+        if self.columns is None:
+            return self.method.fit(training, self.parameters, seed, threads)
+        narrowed = replace(training, features=np.ascontiguousarray(training.features[:, self.columns]))
+        return OnColumns(self.method.fit(narrowed, self.parameters, seed, threads), self.columns)
+
+    def cheaper(self) -> "Candidate":
+        full = self.method.with_defaults(self.parameters)
+        return self._replace(parameters={name: min(own, _INNER_LIMITS.get(name, own)) for name, own in full.items()})
+
+
+class Trial(NamedTuple):
+    candidate: Candidate
+    overall_accuracy: float
+    macro_f1: float
+    log_loss: float
+    weight: float
+
+
+def feature_sets(names: Sequence[str], optional: Mapping[str, Sequence[str]]) -> dict[str, NDArray[np.intp] | None]:
+    """Without any optional group, with each one alone, and with all. None is every feature."""
+    members = {
+        group: np.array([any(fnmatch.fnmatch(name, pattern) for pattern in patterns) for name in names])
+        for group, patterns in optional.items()
+    }
+    core = ~np.any([np.zeros(len(names), bool), *members.values()], axis=0)
+    sets = {"core": core} | {f"core and {group}": core | own for group, own in members.items()}
+    distinct = {own.tobytes(): (name, own) for name, own in reversed(sets.items()) if own.any() and not own.all()}
+    return {name: np.flatnonzero(own) for name, own in reversed(distinct.values())} | {ALL_FEATURES: None}
+
+
+def fit_blend(
+    candidates: Sequence[Candidate],
+    training: TrainingSet,
+    folds: Sequence[tuple[NDArray, NDArray]],
+    favours_rare_classes: bool,
+    seed: int,
+    threads: int,
+) -> tuple[Model, list[Trial]]:
+    """`folds` are rows of `training` to fit on and to score. Without any, the first candidate is taken as it is."""
+    classes = np.unique(training.classes)
+    # A model cannot be judged on a class that it was not taught.
+    folds = [(train, test[np.isin(training.classes[test], training.classes[train])]) for train, test in folds]
+    folds = [(train, test) for train, test in folds if len(test) and len(np.unique(training.classes[train])) > 1]
+    if not folds:
+        return candidates[0].fit(training, seed, threads), []
+    truth = np.searchsorted(classes, np.concatenate([training.classes[test] for _, test in folds]))
+
+    def held_out(candidate: Candidate) -> tuple[float, NDArray]:
+        parts = []
+        for train, test in folds:
+            model = (candidate.cheaper() if len(candidates) > 1 else candidate).fit(training.rows(train), seed, 1)
+            parts.append(np.full((len(classes), len(test)), -np.inf, np.float32))
+            parts[-1][np.searchsorted(classes, model.classes)] = model.scores(training.features[test]).T
+        sharpness = fit_sharpness(scores := np.concatenate(parts, axis=1), truth)
+        return sharpness, softmax(scores, sharpness)
+
+    sharpness, probabilities = zip(*in_order(held_out, candidates, min(threads, len(candidates))), strict=True)
+    weights, class_factors = choose_mix(probabilities, truth)
+    chosen = np.flatnonzero(weights).tolist()
+    blend = Blend(
+        [candidates[position].learner for position in chosen],
+        [candidates[position].fit(training, seed, threads) for position in chosen],
+        np.array(sharpness)[chosen],
+        weights[chosen],
+        class_factors if favours_rare_classes else np.ones(len(classes)),
+    )
+    return blend, [
+        Trial(
+            candidate, float(np.mean(own.argmax(axis=0) == truth)), macro_f1(own, truth), log_loss(own, truth), weight
+        )
+        for candidate, own, weight in zip(candidates, probabilities, weights.tolist(), strict=True)
+    ]
