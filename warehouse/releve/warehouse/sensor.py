@@ -11,8 +11,9 @@ import shapely
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Frame, Grid, Window, parse_crs
+from releve.warehouse.imagery.resampling import choose_method
 from releve.warehouse.imagery.scene import Band, Scene
-from releve.warehouse.imagery.spectrum import has_seam
+from releve.warehouse.imagery.spectrum import has_seam, is_dense
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.storage.manifest import fingerprint
 
@@ -75,15 +76,18 @@ class Sensor:
         cell = frame.transform
         grid = Grid(frame.crs, left, top, math.hypot(cell.a, cell.d), math.hypot(cell.b, cell.e))
         # Counting from the corner of the whole first date numbers the cells alike however a mosaic is cut.
-        first_date = [scene for scene in self.scenes if (scene.year, day_of(scene)) == (first.year, day_of(first))]
+        first_date = by_day(self.scenes)[first.year, day_of(first)]
         corner = grid.transform(grid.window_around(footprint(first_date, grid.crs)))
         return Grid(grid.crs, corner.c, corner.f, grid.cell_width, grid.cell_height)
 
     @cached_property
     def resampling(self) -> str:
         """How its files reach the grid. Interpolating a coarser cube would invent spectra that were never measured."""
-        is_joined = self.settings.resampling == "auto" and has_seam(self.original.scenes[0].measured)
-        return "nearest" if is_joined and not self.original.settings.grid else self.settings.resampling
+        files = self.original
+        if self.settings.resampling != "auto" or not is_dense(files.bands.values()):
+            return self.settings.resampling
+        joined = next((scene for scene in files.scenes if has_seam(scene.measured)), None)
+        return "nearest" if joined and choose_method(finest_frame(joined), files.grid, False) != "average" else "auto"
 
     def window_of(self, scene: Scene) -> Window:
         return reduce(Window.hull, (_window_around(self.grid, frame) for frame in frames([scene])))

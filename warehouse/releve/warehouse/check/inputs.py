@@ -11,6 +11,7 @@ from releve.warehouse.experiment import describe_extent
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import LON_LAT, nominal_cell_size_m
 from releve.warehouse.imagery.scene import Band
+from releve.warehouse.imagery.spectrum import is_dense
 from releve.warehouse.limits import MAX_GRID_CELLS
 from releve.warehouse.sensor import footprint
 from releve.warehouse.study import Study
@@ -24,7 +25,7 @@ def sensor(findings: Findings, study: Study, name: str) -> None:
     findings.say(f"Sensor {name}: {counted(len(found.scenes), 'scene')} in {years}")
     if source := found.settings.from_sensor:
         findings.say(f"  simulated from {source}")
-    findings.say(f"  bands: {listing(map(_band, found.bands.values()), 14)}")
+    findings.say(f"  bands: {listing(map(_band, found.bands.values()), 3 if is_dense(found.bands.values()) else 14)}")
     preparation.describe(findings, study, found)
     if rules := {f"{rule.reason} (from {rule.band})" for scene in found.scenes for rule in scene.quality}:
         findings.say(f"  not clear: {listing(sorted(rules))}")

@@ -56,7 +56,8 @@ def lay_out(noise: Noise, canvas: Canvas) -> list[Patch]:
             built.append(Patch(kind, outline(noise / x / y, x, y, 11.5, 0.2, 2.5)))
         if kind or row == middle:
             del lots[row, col]
-    built.append(Patch("bare soil", shapely.box(left + 55, road - 9, left + 105, road + 9)))
+    # The yard keeps the shadows of the trees to its south off the targets.
+    built.append(Patch("bare soil", shapely.box(left + 55, road - 14, left + 105, road + 9)))
     built += [
         Patch(name, shapely.box(x - 5, road - 5, x + 5, road + 5))
         for name, x in zip(TARGETS, left + np.array([65, 80, 95]), strict=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Span = tuple[float, float]
 """The shortest and longest wavelength of a cube."""
 LEAST_CUBE_BANDS = 10
+_MOST_DRIFT_NM = 15  # of one camera between flights
 
 
 def are_complementary(first: Span, second: Span) -> bool:
@@ -34,7 +35,8 @@ def join_cubes(images: Sequence[list["Piece"]], notes: list[str]) -> None:
     """Numbers the bands through all cameras, and moves each cube into the scene of the first camera that it covers."""
     cameras: dict[Span, list[list[Piece]]] = defaultdict(list)
     for image in images:
-        if not image[0].product and (span := span_of([piece.wavelength_nm for piece in image])):
+        span = span_of([piece.wavelength_nm for piece in image if not piece.layer.is_bad and not piece.is_code])
+        if span and not image[0].product:
             cameras[next((known for known in cameras if not are_complementary(known, span)), span)].append(image)
     if len(cameras) < 2:
         return
@@ -45,7 +47,8 @@ def join_cubes(images: Sequence[list["Piece"]], notes: list[str]) -> None:
     names = numbered(sum(counts))
     for at, span in enumerate(spans):
         for image in cameras[span]:
-            for name, piece in zip(names[sum(counts[:at]) :], image, strict=False):
+            measured = [piece for piece in image if not piece.is_code]
+            for name, piece in zip(names[sum(counts[:at]) :], measured, strict=False):
                 piece.name = piece.name_in_product = (
                     name if cuts[at] <= (piece.wavelength_nm or 0) < cuts[at + 1] else ""
                 )
@@ -54,6 +57,20 @@ def join_cubes(images: Sequence[list["Piece"]], notes: list[str]) -> None:
     ranges = " and ".join(f"{first:.0f}-{last:.0f}" for first, last in spans)
     seams = " and ".join(f"{cut:.0f}" for cut in cuts[1:-1])
     notes.append(f"Cubes of {ranges} nm are joined as one spectrum, with the seam at {seams} nm.")
+
+
+def refuse_unlike_cubes(images: Sequence[list["Piece"]]) -> None:
+    """Bands bind by name, and a cube's names only count its bands."""
+    seen: dict[str, Piece] = {}
+    for piece in (piece for image in images if len(image) >= LEAST_CUBE_BANDS for piece in image):
+        if piece.name and piece.wavelength_nm and not piece.product:
+            first = seen.setdefault(piece.name, piece)
+            if abs(piece.wavelength_nm - (first.wavelength_nm or 0)) > _MOST_DRIFT_NM:
+                raise StudyError(
+                    f"The band {piece.name} lies at {first.wavelength_nm:g} nm in {first.raster.path}, but at "
+                    f"{piece.wavelength_nm:g} nm in {piece.raster.path}. Give each camera a sensor of its own. "
+                    "from_sensor and response can then simulate the same bands from both."
+                )
 
 
 def _pair(firsts: Sequence[list["Piece"]], others: Sequence[list["Piece"]]) -> None:

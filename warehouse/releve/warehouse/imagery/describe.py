@@ -9,6 +9,7 @@ from typing import Any
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.imagery import band_names
+from releve.warehouse.imagery.cubes import are_complementary, span_of
 from releve.warehouse.imagery.dates import find_days
 from releve.warehouse.imagery.discovery import arrange, find_grounds, refuse_too_many_files
 from releve.warehouse.imagery.files import find_rasters, matches
@@ -99,7 +100,26 @@ def _split(products: dict[Raster, Product | None], inputs: InputFiles) -> list[l
             ground = find_grounds([*members, *(other[0] for other in others)])
             covered = {ground[raster] for raster in members}
             next((other for other in others if ground[other[0]] in covered), others[0]).extend(sources.pop(key))
-    return list(sources.values())
+    return _with_cubes_joined(list(sources.values()))
+
+
+def _with_cubes_joined(sources: list[list[Raster]]) -> list[list[Raster]]:
+    """A VNIR and a SWIR camera that saw the same ground are one source."""
+
+    def belong_together(first: list[Raster], second: list[Raster]) -> bool:
+        one, other = (span_of([layer.wavelength_nm for layer in own[0].layers]) for own in (first, second))
+        if not (one and other and are_complementary(one, other) and len(first) == len(second)):
+            return False
+        crs = first[0].frame.crs
+        return any(first[0].frame.outline(crs).intersects(raster.frame.outline(crs)) for raster in second)
+
+    joined: list[list[Raster]] = []
+    for source in sources:
+        if partner := next((earlier for earlier in joined if belong_together(earlier, source)), None):
+            partner += source
+        else:
+            joined.append(source)
+    return joined
 
 
 def _name(members: Sequence[Raster], products: Sequence[str], sources: Sequence[Sequence[Raster]]) -> str:

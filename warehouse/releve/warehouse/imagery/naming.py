@@ -18,7 +18,7 @@ from releve.warehouse.imagery.band_names import (
     name_from,
     numbered,
 )
-from releve.warehouse.imagery.cubes import join_cubes
+from releve.warehouse.imagery.cubes import join_cubes, refuse_unlike_cubes
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Layer, Raster
@@ -262,6 +262,7 @@ def choose_bands(
     if isinstance(bands, dict):
         check_names(list(bands), "bands")
         _pick(images, bands, list(found), ruled)
+    refuse_unlike_cubes(images)
     bad = {piece.name for piece in pieces if piece.layer.is_bad and piece.name}
     if bad:
         notes.append(f"{len(bad)} bands are marked as bad and left out: {listing(sorted(bad), 8)}.")

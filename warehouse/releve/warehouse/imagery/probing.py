@@ -68,6 +68,10 @@ def _layers(dataset: DatasetReader, envi: dict[str, str]) -> list[dict[str, Any]
             "Correct its header."
         )
     divisor = float(envi.get("reflectance_scale_factor", 1)) or 1.0
+    wavelengths = [_wavelength_nm(dataset.tags(at), label or "") for at, label in enumerate(dataset.descriptions, 1)]
+    # Software that knows no wavelengths writes the bands' numbers in their place.
+    if dataset.count > 2 and wavelengths == [in_nanometres(at) for at in dataset.indexes]:
+        wavelengths = [None] * dataset.count
     columns = dataset.dtypes, dataset.descriptions, dataset.colorinterp, dataset.nodatavals
     layers = []
     for index, (dtype, label, colour, nodata, scale, offset) in enumerate(
@@ -81,7 +85,7 @@ def _layers(dataset: DatasetReader, envi: dict[str, str]) -> list[dict[str, Any]
             nodata=None if nodata is None or math.isnan(nodata) else nodata,
             scale=scale / divisor,
             offset=offset / divisor,
-            wavelength_nm=_wavelength_nm(dataset.tags(index), label or ""),
+            wavelength_nm=wavelengths[index - 1],
             is_bad=bool(is_good) and not is_good[index - 1],
         )
         layers.append({k: v for k, v in layer._asdict().items() if v != Layer._field_defaults.get(k, ...)})

@@ -31,8 +31,8 @@ def is_dense(bands: Iterable[Band]) -> bool:
 
 
 def has_seam(bands: Sequence[Band]) -> bool:
-    """Whether a dense spectrum is joined from several cubes."""
-    return is_dense(bands) and any(_seams(by_wavelength(bands)))
+    """Whether a spectrum is joined from several cubes."""
+    return any(_seams(by_wavelength(bands)))
 
 
 def unbroken_runs(bands: Iterable[Band], across_seams: bool = False) -> list[list[Band]]:

@@ -114,7 +114,8 @@ def _with_responses(sensor: Sensor, inputs: InputFiles) -> Sensor:
             )
             if settings.bands or not weights:
                 raise StudyError(f"{problem} Change bands or response under {section}.")
-            sensor.notes.append(f"{problem} What it does not cover is left out.")
+            if (note := f"{problem} What it does not cover is left out.") not in sensor.notes:
+                sensor.notes.append(note)
         return BandMap(weights, {})
 
     return mapped(sensor, map_of, {name: response.centre_nm for name, response in responses.items()})
