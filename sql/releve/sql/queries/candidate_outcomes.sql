@@ -1,13 +1,31 @@
 -- One row per label and cell that it stands for, with the step at which the cell is lost, or null.
 -- Reads labels (this year's objects), candidates, and claims: all cells that a label lays claim to.
-with claimed as (
+with all_claims as (
     select
         claims.*,
         labels.class,
         labels.date_from,
-        labels.date_to
+        labels.date_to,
+        labels.correction_round
     from claims
     inner join labels on claims.object_id = labels.object_id
+),
+
+-- A correction replaces the labels, and the corrections of earlier rounds, on its cells.
+corrected as (
+    select distinct
+        own.object_id,
+        own."row",
+        own.col
+    from all_claims as own
+    inner join all_claims as other on own."row" = other."row" and own.col = other.col
+    where own.correction_round < other.correction_round and own.is_smaller_than_cell >= other.is_smaller_than_cell
+),
+
+claimed as (
+    select all_claims.* from all_claims
+    anti join corrected
+        on all_claims.object_id = corrected.object_id and all_claims."row" = corrected."row" and all_claims.col = corrected.col
 ),
 
 conflicts as (
@@ -34,10 +52,20 @@ observed as (
         labels.class,
         labels.group_id,
         labels.is_test_only,
+        labels.correction_round > 0 as is_correction,
         conflicts.rival_id,
-        if(conflicts.rival_id is null, candidates.unusable, 'conflict') as lost_at
+        case
+            when corrected.object_id is not null then 'corrected'
+            when conflicts.rival_id is not null then 'conflict'
+            else candidates.unusable
+        end as lost_at
     from candidates
     inner join labels on candidates.object_id = labels.object_id
+    left join corrected
+        on
+            candidates.object_id = corrected.object_id
+            and candidates."row" = corrected."row"
+            and candidates.col = corrected.col
     left join conflicts
         on
             candidates.object_id = conflicts.object_id
@@ -62,7 +90,9 @@ select
     * exclude (lost_at),
     coalesce(lost_at, if(
         row_number() over (
-            partition by group_id, class, lost_at order by md5_number_lower(concat_ws(' ', $seed, "row", col))
+            -- Corrections have a cap of their own, so that they neither displace labels nor drown among them.
+            partition by group_id, class, lost_at, is_correction
+            order by md5_number_lower(concat_ws(' ', $seed, "row", col))
         ) > $max_per_group,
         'max_per_group',
         null

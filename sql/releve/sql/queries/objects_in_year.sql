@@ -1,4 +1,4 @@
--- One row per label that holds in the year from $first_day.
+-- One row per label that holds in the year from $first_day, with its round if it is a correction, else 0.
 -- A period counts where it covers half of the year, or half of it lies in the year.
 with shared as (
     select
@@ -7,7 +7,10 @@ with shared as (
     from objects
 )
 
-select * exclude (shared_days)
+select
+    * exclude (shared_days),
+    coalesce(try_cast(regexp_extract(source, '^reference/corrections/round_([0-9]+)$', 1) as integer), 0)
+        as correction_round
 from shared
 where
     case

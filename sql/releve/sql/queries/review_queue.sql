@@ -1,37 +1,13 @@
--- One row per label and year that held-out models confidently put in another class. Reads judged, samples, objects.
-with by_class as (
+-- One row per suspect label and uncertain place. The labels and each map take turns, so any head holds some of each.
+with listed as (
     select
-        samples.object_id,
-        judged.sensor,
-        judged.year,
-        judged.predicted,
-        -- The mean over all the label's samples, in which one that has another answer counts as 0.
-        sum(judged.confidence) / sum(count(*)) over (partition by samples.object_id, judged.sensor, judged.year)
-            as confidence
-    from judged
-    inner join samples on judged.sample_id = samples.sample_id
-    group by samples.object_id, judged.sensor, judged.year, judged.predicted
-),
-
-leaders as (
-    select * from by_class
-    qualify row_number() over (partition by object_id, sensor, year order by confidence desc, predicted asc) = 1
+        * exclude (geometry),
+        'confidently_misclassified' as reason,
+        st_aswkb(geometry) as geometry
+    from suspect_labels
+    union all by name
+    select * replace (st_aswkb(geometry) as geometry) from uncertain_places
 )
 
-select
-    leaders.sensor,
-    leaders.year,
-    objects.object_id,
-    objects.source,
-    objects.source_row,
-    objects.class,
-    leaders.predicted,
-    leaders.confidence,
-    'confidently_misclassified' as reason,
-    row_number() over (
-        order by leaders.confidence desc, objects.object_id asc, leaders.year asc, leaders.sensor asc
-    ) as rank,
-    st_aswkb(objects.geometry) as geometry
-from leaders
-inner join objects on leaders.object_id = objects.object_id
-where leaders.predicted != objects.class and leaders.confidence >= $min_confidence
+select * replace (row_number() over (order by rank, object_id is null, year, sensor) as rank)
+from listed

@@ -15,6 +15,7 @@ from releve.warehouse.ground import LON_LAT
 from releve.warehouse.labels.groups import group_labels
 from releve.warehouse.labels.loading import load_labels
 from releve.warehouse.labels.sampling import idle_keys, sample_shapes
+from releve.warehouse.reference.rounds import refuse_labels_in_reference, with_corrections
 from releve.warehouse.sensor import footprint
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class StudyLabels:
     objects: gpd.GeoDataFrame
-    """With `years`, `group_id` and `is_on_imagery`."""
+    """With `years`, `group_id` and `is_on_imagery`. Corrections come last."""
     dropped: pd.DataFrame
     block_size_m: float | None
     """Where points were grouped by blocks."""
@@ -42,12 +43,13 @@ class StudyLabels:
 
 def study_labels(study: "Study") -> StudyLabels:
     sources = study.settings.labels
-    loaded = load_labels(sources, study.settings.legend, study.root, study.crs)
+    refuse_labels_in_reference(study)
+    imagery = footprint(study.scenes, study.crs)
+    loaded = load_labels(sources, study.settings.legend, study.root, study.crs, imagery)
     objects, files = loaded.objects, listing(dict.fromkeys(source.path for source in sources), 3)
     if objects.empty:
         reasons = listing((f"{n:,}: {reason}" for reason, n in loaded.dropped["reason"].value_counts().items()), 3)
         raise StudyError(f"No label is left of {files}. {reasons or 'It has no rows.'} Check [[labels]] in study.toml.")
-    imagery = footprint(study.scenes, study.crs)
     shapely.prepare(imagery)
     _check_survey_years(study)
     notes = loaded.notes + idle_keys(objects, sources)
@@ -76,7 +78,8 @@ def study_labels(study: "Study") -> StudyLabels:
             f"needs two or more. Add labels of what else is there{or_check}."
         )
     used_block_size = block_size if objects["is_in_block"].any() else None
-    return StudyLabels(objects, loaded.dropped, used_block_size, notes, loaded.plots)
+    objects, more_notes = with_corrections(objects, study, max([*objects["object_id"], *loaded.dropped["object_id"]]))
+    return StudyLabels(objects, loaded.dropped, used_block_size, notes + more_notes, loaded.plots)
 
 
 def _check_survey_years(study: "Study") -> None:

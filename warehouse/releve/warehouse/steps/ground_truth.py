@@ -8,6 +8,7 @@ import shapely
 from releve.sql import query
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.ground import polygon_area_m2
+from releve.warehouse.reference.rounds import IS_CORRECTION, typed_corrections
 from releve.warehouse.sensor import footprint, frames
 from releve.warehouse.settings.layers import PolygonZoneSettings
 from releve.warehouse.steps.base import Database, Step, first_row
@@ -34,6 +35,7 @@ class Objects(Step):
             imagery,
             settings.validation,
             settings.seed,
+            *typed_corrections(study),
         )
 
     def compute(self, db: Database, out: Output) -> None:
@@ -42,7 +44,9 @@ class Objects(Step):
         labels, validation = self.study.labels, self.study.settings.validation
         db.register("labels", labels.as_arrow())
         out.write(OBJECTS, db.table("labels"))
-        db.execute("create temp view group_classes as from labels where is_on_imagery and not is_test_only")
+        # Corrections join groups that are there, and must not deal them anew.
+        dealt = f"is_on_imagery and not is_test_only and not {IS_CORRECTION}"
+        db.execute(f"create temp view group_classes as from labels where {dealt}")
         parameters = {
             "folds": validation.folds,
             "repeats": validation.repeats,

@@ -4,6 +4,7 @@ from releve.warehouse.tables.columns import (
     CLASS,
     CONFIDENCE,
     DESIGN,
+    DISSIMILARITY,
     EXPERIMENT,
     FOLD,
     GROUP_ID,
@@ -25,6 +26,8 @@ from releve.warehouse.tables.columns import (
     SOURCE,
     SOURCE_ROW,
     YEAR,
+    X,
+    Y,
 )
 from releve.warehouse.tables.declaration import Column, count, declare, flag, interval, number, text
 
@@ -32,6 +35,7 @@ PREDICTIONS = declare(
     "predictions", "One row per test sample, model, design and repeat. The model never trained on the sample.",
     "experiment model design repeat sample_id",
     EXPERIMENT, MODEL, DESIGN, REPEAT, FOLD, SENSOR, YEAR, SAMPLE_ID, GROUP_ID, REFERENCE, PREDICTED, CONFIDENCE,
+    DISSIMILARITY,
     flag("is_accepted", "The map would show the class."),
     REASON._replace(description="Why the map would reject it."),
 )  # fmt: skip
@@ -115,11 +119,31 @@ UNAMBIGUITY = declare(
     number("confidence_from", "The tenth's lower limit."),
     count("n", "Samples."),
 )  # fmt: skip
-REVIEW_QUEUE = declare(
-    "review_queue", "One row per label and year that deserves a second look.", "experiment rank",
-    *PARTITION, count("rank", "The most doubtful is 1."), OBJECT_ID, SOURCE, SOURCE_ROW, CLASS,
-    text("predicted", "The class that held-out models give it."),
+_RANK = count("rank", "The first to look at is 1.")
+SUSPECT_LABELS = declare(
+    "suspect_labels", "One row per label and year that held-out models confidently put in another class.",
+    "experiment rank",
+    *PARTITION, _RANK, OBJECT_ID, SOURCE, SOURCE_ROW, CLASS,
+    text("predicted", "The class that they give it."),
     CONFIDENCE._replace(description="Their mean confidence in that class over the label's samples."),
-    text("reason", "`confidently_misclassified`."),
+    SHAPE,
+)  # fmt: skip
+UNCERTAIN_PLACES = declare(
+    "uncertain_places", "One row per cell, patch or object that a map is unsure of, at most 500 of each map.",
+    "experiment sensor year rank",
+    *PARTITION, _RANK, X, Y,
+    text("predicted", "The mapped class, or null where the place is rejected."),
+    CONFIDENCE,
+    text("reason", "`rejected`, `dissimilar` (outside the area of applicability) or `low_confidence`."),
+    SHAPE,
+)  # fmt: skip
+REVIEW_QUEUE = declare(
+    "review_queue", "One row per year and label or place that deserves a look. A place has no label's columns.",
+    "experiment rank",
+    *PARTITION, _RANK, OBJECT_ID, SOURCE, SOURCE_ROW, CLASS,
+    text("predicted", "The class that held-out models give the label, or that the map gives the place."),
+    CONFIDENCE._replace(description="Their confidence in it."),
+    text("reason", "`confidently_misclassified` for a label, or a place's reason in `uncertain_places`."),
+    X._replace(description="x of a place's central cell, in the grid's CRS."), Y._replace(description="Its y."),
     SHAPE,
 )  # fmt: skip
