@@ -114,7 +114,9 @@ class Experiment:
     @cached_property
     def plan(self) -> FeaturePlan:
         joined = [self.study.sensors[name] for name in self.settings.features.joined_sensors]
-        return FeaturePlan(self.section, self.settings, self.sensors, joined, self.study.settings.layers)
+        return FeaturePlan(
+            self.section, self.settings, self.sensors, joined, self.study.settings.layers, self.study.inputs
+        )
 
     @cached_property
     def train_years(self) -> list[int]:
