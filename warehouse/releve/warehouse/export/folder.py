@@ -1,94 +1,99 @@
 """Keeping `out/` in step with the warehouse. A file that would come out the same is not written again."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
-from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from releve.warehouse.errors import StudyError
-from releve.warehouse.export.geotiff import write_class_names, write_geotiff
-from releve.warehouse.export.legend import LegendEntry, legend_of
-from releve.warehouse.export.spreadsheet import write_csv
-from releve.warehouse.storage.layout import OUT, WORKING, replacing
-from releve.warehouse.storage.manifest import Entry, fingerprint
-from releve.warehouse.storage.maps import StoredMap
-from releve.warehouse.storage.views import view_queries
+from releve.warehouse.export.files import VERSION, File
+from releve.warehouse.export.maps import class_map_files, other_raster_files, polygon_files
+from releve.warehouse.export.results import Results, open_results
+from releve.warehouse.export.tables import EXPORTED_TABLES, csv_files, workbook_file
+from releve.warehouse.report.currency import currency_notice
+from releve.warehouse.storage.layout import OUT, WORKING, refuse_links, replacing, walk
+from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.study import Study
-from releve.warehouse.tables import analysis, inputs, learning, maps, survey, validation
 
+__all__ = ["EXPORTED_TABLES", "REPORT", "export", "export_maps_and_tables"]
+
+REPORT = OUT / "report.html"
 _WRITTEN = WORKING / "exports.json"
-EXPORTED_TABLES = (
-    validation.ACCURACY, validation.CLASS_ACCURACY, validation.ACCURACY_BY_YEAR, validation.CONFUSION, maps.CLASS_AREAS,
-    maps.UNCLASSIFIED_AREAS, maps.AREA_CHANGE, maps.MERGED_AREA_CHANGE, maps.TRANSITIONS,
-    learning.CLASS_SPECTRA, inputs.LABEL_PROBLEMS, inputs.LABEL_STEPS, validation.MERGED_ACCURACY, maps.CLASS_SHARES,
-    validation.COMPARISONS, analysis.IMPORTANCE, analysis.BEST_SUBSETS, analysis.ACCURACY_CURVE,
-    validation.REVIEW_QUEUE, survey.PLOT_PHASES, survey.HABITAT_INDICATORS, learning.SELECTED_FEATURES,
-)  # fmt: skip
+_WHOLE = "study"
+"""Among the files' fingerprints, that of everything from which they come."""
 
 
-def export(study: Study) -> list[Path]:
-    """Returns all exported files, relative to the study folder."""
+def export(study: Study, polygons: bool = False) -> list[Path]:
+    """Returns all exported files, relative to the study folder. `polygons` also outlines large or speckled maps."""
+    notice = currency_notice(study.manifest)
+    state = fingerprint(_state(study), notice)
+
+    def files(results: Results) -> Iterator[File]:
+        from releve.warehouse.report.page import write_report
+
+        yield from class_map_files(study, results)
+        yield from other_raster_files(study, results)
+        yield from polygon_files(study, results, even_if_slow=polygons)
+        yield from csv_files(results)
+        yield workbook_file(results)
+        yield File(REPORT, state, lambda path: write_report(path, study, results, notice))
+
+    return _keep_current(study, files, fingerprint(state, polygons))
+
+
+def export_maps_and_tables(study: Study) -> list[Path]:
+    """Only the class maps and the CSV files."""
+    return _keep_current(
+        study, lambda results: chain(class_map_files(study, results), csv_files(results)), _state(study)
+    )
+
+
+def _state(study: Study) -> str:
+    entries = [(entry.digest(), entry.notes) for entry in study.manifest.shown().values()]
+    return fingerprint(VERSION, entries, study.settings.model_dump(exclude={"compute"}), study.root.name)
+
+
+def _keep_current(study: Study, files: Callable[[Results], Iterator[File]], state: str) -> list[Path]:
     root = study.root
     if not study.manifest.entries:
         raise StudyError(f"{root} has no results to export yet. Build them with `releve run`.")
     earlier = json.loads((root / _WRITTEN).read_bytes()) if (root / _WRITTEN).exists() else {}
-    written = {}
-    for path, content, write in _files(study):
-        written[path.as_posix()] = content
-        if earlier.get(path.as_posix()) != content or not (root / path).exists():
-            with replacing(root / path) as unfinished:
-                write(unfinished)
+    present = {Path(entry.path).relative_to(root).as_posix() for entry in walk(root / OUT) if entry.is_file()}
+    if earlier.pop(_WHOLE, None) == state and earlier.keys() <= present:
+        return list(map(Path, earlier))
+    refuse_links(root)
+    written: dict[str, str] = {}
+    try:
+        with open_results(study) as results:
+            for file in files(results):
+                name, content = file.path.as_posix(), fingerprint(VERSION, file.content)
+                if earlier.get(name) != content or name not in present:
+                    if not file.is_wanted:
+                        continue
+                    _write(root, file)
+                written[name] = content
+    except BaseException:
+        # Otherwise a file that was replaced would later pass for its earlier version.
+        _record(root, earlier | written)
+        raise
     # A map of a year or experiment that is gone must not pass for a current one.
-    for file in (root / OUT).glob("*/*"):
-        if file.relative_to(root).as_posix() in earlier.keys() - written.keys():
-            file.unlink()
-    if written != earlier:
-        with replacing(root / _WRITTEN) as unfinished:
-            unfinished.write_text(json.dumps(written))
+    for name in (earlier.keys() - written.keys()) & present:
+        (root / name).unlink()
+    _record(root, written | {_WHOLE: state})
     return list(map(Path, written))
 
 
-def _files(study: Study) -> Iterator[tuple[Path, str, Callable[[Path], object]]]:
-    """Each file, a fingerprint of its content, and how to write it."""
-    entries = list(study.manifest.shown().values())
-    mapped = [entry for entry in entries if maps.MAP.name in entry.files]
-    classes = [name for entry in mapped for name, _, _ in entry.details["outcomes"] if name is not None]
-    legend = legend_of(classes, study.settings.legend)
-    for entry in mapped:
-        path = OUT / "maps" / Path("{experiment}_{sensor}_{year}.tif".format(**entry.details)).name
-        yield path, fingerprint(entry.digest(), legend), partial(_write_map, study, entry, legend)
-        yield path.with_suffix(".tif.aux.xml"), fingerprint(legend), partial(write_class_names, legend=legend)
-        for source in entry.files.get(maps.OBJECT_MAP.name, ()):
-            yield path.with_suffix(".gpkg"), source, partial(_write_geopackage, study.root / source, path.stem)
-            yield path.with_suffix(".parquet"), source, partial(shutil.copyfile, study.root / source)
-    if mapped:
-        header = ["value", "class", "status", "colour"]
-        yield OUT / "maps" / "legend.csv", fingerprint(legend), partial(write_csv, header=header, rows=legend)
-    for table in EXPORTED_TABLES:
-        if own := [entry for entry in entries if table.name in entry.files]:
-            content = fingerprint([entry.files[table.name] for entry in own])
-            yield OUT / "tables" / f"{table.name}.csv", content, partial(_write_table, study, own, table.name)
+def _write(root: Path, file: File) -> None:
+    try:
+        with replacing(root / file.path) as unfinished:
+            file.write(unfinished)
+    except PermissionError:
+        raise StudyError(
+            f"{root / file.path} cannot be replaced. Close it in Excel or QGIS, check that its folder can be written "
+            "to, and run `releve export`."
+        ) from None
 
 
-def _write_map(study: Study, entry: Entry, legend: list[LegendEntry], path: Path) -> None:
-    write_geotiff(path, StoredMap(study.root, entry), legend, study.threads)
-
-
-def _write_geopackage(source: Path, layer: str, path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-    import pyogrio
-
-    with pq.ParquetFile(source) as file:
-        crs = json.loads(file.schema_arrow.metadata[b"geo"])["columns"]["geometry"]["crs"]
-        batches = pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(20_000))
-        pyogrio.write_arrow(
-            batches, path, layer, "GPKG", geometry_name="geometry", geometry_type="Unknown", crs=json.dumps(crs)
-        )
-
-
-def _write_table(study: Study, entries: list[Entry], name: str, path: Path) -> None:
-    with study.cursor() as db:
-        rows = db.sql(f"select columns(lambda name: name != 'geometry') from ({view_queries(entries)[name]})")
-        write_csv(path, rows.columns, rows.fetchall())
+def _record(root: Path, written: dict[str, str]) -> None:
+    with replacing(root / _WRITTEN) as unfinished:
+        unfinished.write_text(json.dumps(written))

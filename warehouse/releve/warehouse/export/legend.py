@@ -22,10 +22,8 @@ class LegendEntry(NamedTuple):
     colour: str
 
 
-OTHER_STATUSES = (
-    LegendEntry(254, "rejected", "rejected", "#555555"),
-    LegendEntry(255, "masked", "masked", "#dddddd"),
-)
+REJECTED = LegendEntry(254, "rejected", "rejected", "#555555")
+MASKED = LegendEntry(255, "masked", "masked", "#dddddd")
 
 
 def legend_of(classes: Iterable[str], given: Mapping[str, ClassSettings]) -> list[LegendEntry]:
@@ -38,12 +36,12 @@ def legend_of(classes: Iterable[str], given: Mapping[str, ClassSettings]) -> lis
         names = names if len(names) <= MAX_CLASSES else sorted(set(classes))
         values = {name: position for position, name in enumerate(names, 1)}
     return [
-        LegendEntry(value, name, "classified", (name in given and given[name].colour) or _colour(value - 1))
+        LegendEntry(value, name, "classified", (name in given and given[name].colour) or colour_at(value - 1))
         for name, value in values.items()
-    ] + list(OTHER_STATUSES)
+    ] + [REJECTED, MASKED]
 
 
-def _colour(position: int) -> str:
+def colour_at(position: int) -> str:
     if position < len(_COLOURS):
         return _COLOURS[position]
     channels = colorsys.hls_to_rgb(position * 0.618 % 1, 0.35 + position % 3 * 0.15, 0.55)

@@ -1,0 +1,132 @@
+"""What a reader should take away, in plain words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from releve.warehouse.report.figures.accuracy import with_interval
+from releve.warehouse.report.figures.areas import largest_first
+from releve.warehouse.report.figures.change import relative_change
+from releve.warehouse.report.figures.reference import estimates, period, with_limits
+from releve.warehouse.report.subject import Subject, grouped
+from releve.warehouse.report.words import DESIGNS, counted, metres, percent, series
+
+_WEAK = 0.7
+
+
+class Card(NamedTuple):
+    title: str
+    figure: str
+    detail: str
+
+
+def cards(subject: Subject) -> Iterator[Card]:
+    if score := subject.headline:
+        limits = " to ".join(percent(score[f"overall_accuracy_{end}"], 1) for end in ("low", "high"))
+        yield Card("Held-out accuracy", percent(score["overall_accuracy"], 1), f"95% interval {limits}")
+    else:
+        yield Card("Held-out accuracy", "Unknown", "Not validated")
+    if not subject.areas:
+        return
+    areas, year, unit = list(subject.areas.values())[-1], subject.latest_year, subject.unit
+    names = largest_first(areas)
+    classified = sum(areas[name] for name in names)
+    yield Card(
+        f"Classified in {year}", unit.text(classified), f"{percent(classified / sum(areas.values()))} of the study area"
+    )
+    if names:
+        yield Card(
+            "Largest class",
+            names[0],
+            f"{unit.text(areas[names[0]])} mapped, {percent(areas[names[0]] / classified)} of the classified ground",
+        )
+    changes = [row for row in subject.change_rows("area_change") if row["class"] and row["change_m2"]]
+    if changes:
+        row = max(changes, key=lambda row: abs(row["change_m2"]))
+        detail = f"{unit.text(row['change_m2'], '+')} mapped ({relative_change(row)}) since {row['year_from']}"
+        yield Card("Largest change", row["class"], detail)
+
+
+def findings(subject: Subject) -> Iterator[str]:
+    yield from _estimates(subject)
+    yield from _change(subject)
+    for row in subject.change_rows("forest_limit_shifts"):
+        if row["shift_m"] is not None:
+            yield (
+                f"The mapped forest limit lay at {metres(row['limit_from_m'])} in {row['year_from']} and at "
+                f"{metres(row['limit_to_m'])} in {row['year_to']} ({metres(row['shift_m'], '+')})."
+            )
+    yield from _accuracy(subject)
+    if not subject.areas:
+        yield "There is no map of this experiment, and so there are no areas."
+        return
+    areas, estimated = list(subject.areas.values())[-1], estimates(subject)
+    if rejected := areas.get("(rejected)"):
+        size = f"{subject.unit.text(rejected)} ({percent(rejected / sum(areas.values()))} of the study area)"
+        yield f"In {subject.latest_year}, {size} was too uncertain to be given a class."
+    yield (
+        "Areas that are called mapped count cells and carry the map's errors. Prefer the estimates."
+        if estimated
+        else "Areas are mapped areas: they count cells and carry the map's errors. Only an interpreted sample of the "
+        "map could give them a margin of error."
+    )
+
+
+def _estimates(subject: Subject) -> Iterator[str]:
+    unit = subject.unit
+    for rows in estimates(subject)[-2:]:
+        kind, sign = ("area in", "") if rows[0]["quantity"] == "area" else ("change from", "+")
+        parts = [
+            f"{row['class']} {unit.text(row['area_m2'], sign)}"
+            + (
+                ""
+                if row["area_low_m2"] is None
+                else f" ({unit.number(row['area_low_m2'], sign)} to {unit.number(row['area_high_m2'], sign)})"
+            )
+            for row in rows[:3]
+        ]
+        yield f"Estimated {kind} {period(rows[0])}, from an interpreted sample and with 95% intervals: {series(parts)}."
+    for row, *_ in grouped(subject.rows("accuracy_estimates"), "sample", "year", "year_to")[-1:]:
+        yield (
+            f"By an interpreted sample, the accuracy of the whole map of {period(row)} is "
+            f"{with_interval(with_limits(row), 'overall_accuracy', 1)}."
+        )
+
+
+def _change(subject: Subject) -> Iterator[str]:
+    rows = sorted((row for row in subject.change_rows("area_change") if row["class"]), key=lambda row: row["change_m2"])
+    moves = [
+        f"{row['class']} {verb} by {subject.unit.text(abs(row['change_m2']))} ({relative_change(row)})"
+        for verb, sign, ends in (("shrank", -1, rows[:1]), ("grew", 1, rows[-1:]))
+        for row in ends
+        if sign * row["change_m2"] > 0
+    ]
+    if rows:
+        between = f"From {rows[0]['year_from']} to {rows[0]['year_to']}"
+        yield f"{between}, the mapped area of {series(moves)}." if moves else f"{between}, no mapped area changed."
+
+
+def _accuracy(subject: Subject) -> Iterator[str]:
+    if not (score := subject.headline):
+        yield "The accuracy is unknown: no labels were held out to test it. That takes two places with the same class."
+        return
+    yield (
+        f"Tested {DESIGNS[score['design']]}, {percent(score['overall_accuracy'], 1)} of "
+        f"{counted(score['n'], 'sample')} from {counted(score['n_groups'], 'place')} were right. That holds for ground "
+        "like the labels. Mixed edges are usually mapped less well."
+        + (
+            f" On the {percent(score['accepted_share'])} that the map would not reject, it was "
+            f"{percent(score['accepted_overall_accuracy'], 1)}."
+            if 0 < score["accepted_share"] < 1
+            else ""
+        )
+    )
+    rows = subject.rows("class_accuracy", is_final=True)
+    weak = [
+        row["class"]
+        for row in sorted(rows, key=lambda row: row["f1"] or 0)
+        if row["is_validated"] and min(row["users_accuracy"] or 0, row["producers_accuracy"] or 0) < _WEAK
+    ]
+    if weak:
+        yield f"Take care with {series(weak)}: under {_WEAK:.0%} is right where mapped, or under {_WEAK:.0%} is found."
+    if untested := [row["class"] for row in rows if not row["is_validated"]]:
+        yield f"Not validated, for lack of test samples: {series(untested)}."
