@@ -99,7 +99,8 @@ create or replace macro stratum_shares_of(sample_table, strata_table) as table
         pairs.variance_factor,
         sum(if(pairs.reference = sampled_classes.class, pairs.share, 0)) as of_class,
         sum(if(pairs.predicted = sampled_classes.class, pairs.share, 0)) as mapped_as_class,
-        sum(if(pairs.reference = sampled_classes.class and pairs.predicted = pairs.reference, pairs.share, 0)) as agreed,
+        sum(if(pairs.reference = sampled_classes.class and pairs.predicted = pairs.reference, pairs.share, 0))
+            as agreed,
         sum(if(pairs.predicted = pairs.reference, pairs.share, 0)) as correct,
         sum(if(pairs.predicted is null, 0, pairs.share)) as classified
     from sampled_pairs as pairs

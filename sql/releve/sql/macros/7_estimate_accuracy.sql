@@ -28,7 +28,8 @@ create or replace macro estimate_accuracy(sample_table, strata_table) as table
             -- The variance of part - ratio * whole, where each unit of the part is also one of the whole.
             sum(variance_factor * (part * (1 - 2 * ratio) + ratio ** 2 * whole - (part - ratio * whole) ** 2))
                 as variance,
-            if(count(variance_factor + ratio) = count(*), sqrt(greatest(variance, 0)) / sum(area_m2 * whole), null) as se
+            if(count(variance_factor + ratio) = count(*), sqrt(greatest(variance, 0)) / sum(area_m2 * whole), null)
+                as se
         from ratios
         group by class, measure
     )

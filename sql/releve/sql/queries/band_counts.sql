@@ -1,5 +1,13 @@
 -- One row per sample, year, class and band of elevation, which is null where that is unknown. Reads places.
-with classes as (
+with banded as (
+    select
+        *,
+        floor(elevation / $width) * $width as elevation_from_m,
+        elevation_from_m + $width as elevation_to_m
+    from places
+),
+
+classes as (
     select distinct
         "sample",
         year,
@@ -8,16 +16,16 @@ with classes as (
 )
 
 select
-    places.sample,
-    places.year,
+    banded.sample,
+    banded.year,
     classes.class,
-    floor(places.elevation / $width) * $width as elevation_from_m,
-    elevation_from_m + $width as elevation_to_m,
+    banded.elevation_from_m,
+    banded.elevation_to_m,
     count(*) as n,
-    count(*) filter (where places.predicted = classes.class) as n_mapped,
-    count(*) filter (where places.reference = classes.class) as n_reference,
-    count(*) filter (where places.predicted = classes.class and places.reference = classes.class) as n_agreed
-from places
-inner join classes on places.sample = classes.sample and places.year = classes.year
+    count(*) filter (where banded.predicted = classes.class) as n_mapped,
+    count(*) filter (where banded.reference = classes.class) as n_reference,
+    count(*) filter (where banded.predicted = classes.class and banded.reference = classes.class) as n_agreed
+from banded
+inner join classes on banded.sample = classes.sample and banded.year = classes.year
 where classes.class is not null
-group by places.sample, places.year, classes.class, elevation_from_m
+group by banded.sample, banded.year, classes.class, banded.elevation_from_m, banded.elevation_to_m

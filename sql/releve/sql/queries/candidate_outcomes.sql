@@ -25,7 +25,10 @@ corrected as (
 claimed as (
     select all_claims.* from all_claims
     anti join corrected
-        on all_claims.object_id = corrected.object_id and all_claims."row" = corrected."row" and all_claims.col = corrected.col
+        on
+            all_claims.object_id = corrected.object_id
+            and all_claims."row" = corrected."row"
+            and all_claims.col = corrected.col
 ),
 
 conflicts as (

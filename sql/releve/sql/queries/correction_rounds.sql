@@ -38,5 +38,7 @@ select
     round(scores.macro_f1, 10) as macro_f1
 from sizes
 inner join scores
-    on sizes.design = scores.design and sizes.model = scores.model and sizes.year = scores.year and sizes.repeat = scores.repeat
+    on
+        sizes.design = scores.design and sizes.model = scores.model
+        and sizes.year = scores.year and sizes.repeat = scores.repeat
 order by sizes.design, sizes.model, sizes.year, sizes.repeat

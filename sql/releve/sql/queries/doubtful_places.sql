@@ -20,5 +20,6 @@ with doubted as (
 
 select * from doubted
 where doubt > 0
-qualify row_number() over (partition by floor("row" / $side), floor(col / $side) order by doubt desc, lot asc, wkb asc) = 1
+qualify
+    row_number() over (partition by floor("row" / $side), floor(col / $side) order by doubt desc, lot asc, wkb asc) = 1
 order by lot

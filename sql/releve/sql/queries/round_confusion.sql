@@ -17,5 +17,6 @@ select
     coalesce(shared.predicted::varchar, '') as predicted,
     coalesce(sampled.weight, 1) as n
 from shared
-left join sampled on shared.sample = sampled.sample::varchar and shared.year = sampled.year and shared.place = sampled.id::varchar
+left join sampled
+    on shared.sample = sampled.sample::varchar and shared.year = sampled.year and shared.place = sampled.id::varchar
 where shared.scored_on != 'sample' or sampled.weight is not null

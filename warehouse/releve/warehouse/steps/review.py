@@ -69,7 +69,7 @@ class UncertainPlaces(PartitionedStep):
         grid, crs, step = self.experiment.grid, self.study.crs, self.sibling(Map)
         stored, n_cells = step.stored(), step.entry.details["n_cells"]
         if has_objects := OBJECT_MAP.name in step.entry.files:
-            judged = "select *, false as is_dissimilar, st_aswkb(geometry) as wkb from object_map"
+            judged = "select *, dissimilarity > 1 as is_dissimilar, st_aswkb(geometry) as wkb from object_map"
         else:
             db.register("cells", pa.table(judged_cells(stored, n_cells, self.study.threads)))
             db.register("outcomes", outcome_table(stored.outcomes))
