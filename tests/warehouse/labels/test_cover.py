@@ -12,7 +12,8 @@ from releve.warehouse.labels import cover
 from releve.warehouse.labels.describe import describe_labels
 from releve.warehouse.labels.loading import load_labels
 from releve.warehouse.settings.labels import LabelSettings
-from studies import CRS, LEFT, TOP, save_raster, save_shapes
+from releve.warehouse.study import Study
+from studies import CRS, LEFT, TOP, save_raster, save_shapes, small_study
 
 
 def save(path, values, cell=1, east=0, south=0, **profile):
@@ -191,11 +192,29 @@ def test_init_tells_heights_from_classes(tmp_path, heights):
     assert describe_labels("classes.tif", tmp_path, None).cover is None
 
 
+def test_a_block_without_values_is_passed_over(tmp_path, heights, monkeypatch):
+    heights[:100] = np.nan
+    save(tmp_path / "chm.tif", heights)
+    monkeypatch.setattr(cover, "CELLS_A_SIDE", 100)
+    labels = load(tmp_path)
+    assert len(labels.objects) + len(labels.dropped) == 8
+
+
 def test_a_glob_reads_each_file_of_shapes(tmp_path):
     for number, name in enumerate(("oak", "ash")):
         save_shapes(tmp_path / f"plots_{name}.gpkg", [{"class": name, "geometry": shapely.Point(LEFT + number, TOP)}])
     objects = load_labels([describe_labels("plots_*.gpkg", tmp_path, None)], {}, tmp_path, CRS).objects
     assert objects[["source", "class"]].to_numpy().tolist() == [["plots_ash.gpkg", "ash"], ["plots_oak.gpkg", "oak"]]
+
+
+def test_a_changed_tile_or_terrain_is_noticed(tmp_path, heights):
+    small_study(tmp_path, labels__path="dsm_*.tif", labels__class_column=None, labels__cover={"terrain": "dtm.tif"})
+    seen = []
+    for name in ("dsm_a.tif", "dsm_b.tif", "dtm.tif", "dsm_a.tif"):
+        save(tmp_path / name, heights + len(seen))
+        study = Study(tmp_path)
+        seen.append(tuple(study.digests(study.settings.labels)))
+    assert len(set(seen)) == 4
 
 
 def test_the_command_lines_word_for_the_class_column_leads_to_the_key():

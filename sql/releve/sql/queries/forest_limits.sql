@@ -34,25 +34,13 @@ profiles as (
 
 -- Two moving sums in a row weigh the ground by a triangle.
 smoothed_once as (
-    select
-        year,
-        zone,
-        level_m,
-        sum(excess) over (
-            partition by year, zone order by level_m rows between $half_width preceding and $half_width following
-        ) as excess
-    from profiles
+    select * replace (sum(excess) over nearby as excess) from profiles
+    window nearby as (partition by year, zone order by level_m rows between $reach preceding and $reach following)
 ),
 
 smoothed as (
-    select
-        year,
-        zone,
-        level_m,
-        sum(excess) over (
-            partition by year, zone order by level_m rows between $half_width preceding and $half_width following
-        ) as excess
-    from smoothed_once
+    select * replace (sum(excess) over nearby as excess) from smoothed_once
+    window nearby as (partition by year, zone order by level_m rows between $reach preceding and $reach following)
 ),
 
 running as (

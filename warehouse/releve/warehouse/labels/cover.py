@@ -16,7 +16,7 @@ from releve.sql.cover import cover_query
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
 from releve.warehouse.arrow import with_nulls
 from releve.warehouse.errors import StudyError, listing
-from releve.warehouse.features.query import run_shut_off
+from releve.warehouse.features.running import run_shut_off
 from releve.warehouse.grid import Grid, Window, reproject_outline, same_crs, transformer
 from releve.warehouse.ground import is_in_metres, local_utm, nominal_cell_size_m
 from releve.warehouse.labels.heights import SECTION, CoverCells
@@ -99,16 +99,19 @@ def _cover_in(block: Window, grid: Grid, cells: CoverCells, sql: str) -> pd.Data
     values, is_built = cells.read(window)
     x, y = cells.grid.centres(window.row + np.arange(window.height)[:, None], window.col + np.arange(window.width))
     if not same_crs(cells.grid.crs, grid.crs):
-        x, y = transformer(cells.grid.crs, grid.crs).transform(*(own.copy() for own in np.broadcast_arrays(x, y)))
+        x, y = np.meshgrid(x, y)
+        x, y = transformer(cells.grid.crs, grid.crs).transform(x, y)
     rows = np.floor(-y / grid.cell_height).astype(np.int64) - block.row
     cols = np.floor(x / grid.cell_width).astype(np.int64) - block.col
     inside = ((rows >= 0) & (rows < block.height)) & ((cols >= 0) & (cols < block.width))
     patch = (rows * block.width + cols)[inside]
     observed = pa.table({"patch": patch, "value": with_nulls(values[inside]), "is_built": is_built[inside]})
     try:
-        patches = run_shut_off(sql, observed).to_pandas()
+        result = run_shut_off(sql, observed)
     except duckdb.Error as error:
         raise StudyError(f"A share or rule under {SECTION} cannot be computed: {str(error).splitlines()[0]}") from None
+    # Copied, since DuckDB's buffers have room for a million rows, and patches are kept until the end.
+    patches = result.take(np.arange(len(result))).to_pandas()
     rows, cols = np.divmod(patches.pop("_patch"), block.width)
     return patches.assign(row=rows + block.row, column=cols + block.col)
 

@@ -39,7 +39,9 @@ class CoverCells(ExitStack):
         self._tiles = single_band(source.path, self._inputs, int(source.layer or 1), source.crs, cover.nodata)
         self.grid = self._own_grid()
         self._values = self._open(self._tiles, "nearest")
-        self._terrain = self._built_cells = self._footprints = None
+        self._terrain: Mosaic | None = None
+        self._built_cells: Mosaic | None = None
+        self._footprints: shapely.STRtree | None = None
         if cover.terrain:
             terrain = single_band(cover.terrain, self._inputs, 1, source.crs, cover.nodata)
             self._require_overlap(cover.terrain, _outlines(terrain, self.grid.crs))
@@ -56,9 +58,9 @@ class CoverCells(ExitStack):
         """The values, with NaN for none, and where there is a building."""
         stored, is_built = self._values.read(window), self._buildings(window)
         terrain = self._terrain.read(window) if self._terrain else np.zeros_like(stored)
-        values = (stored.astype(np.float64) - terrain) * self._cover.scale
+        exact = (stored.astype(np.float64) - terrain) * self._cover.scale
         # In single precision, 1805.1 less 1800.1 is not quite 5.
-        values = (values.round(3) if self._terrain else values).astype(np.float32)
+        values = (exact.round(3) if self._terrain else exact).astype(np.float32)
         if self._cover.fill is not None:
             for part in filter(None, (place.overlap(window) for place in self._values.places)):
                 inside = part.slices_in(window)

@@ -120,7 +120,7 @@ class LimitStep(TallyStep):
                 if tables:
                     db.from_arrow(pa.concat_tables(tables)).insert_into("tile_levels")
         parameters = self.settings.model_dump(include={"share_pct", "percentile"})
-        parameters["half_width"] = self.settings.smoothing_m // 2
+        parameters["reach"] = self.settings.smoothing_m // 2
         return db.sql(query("forest_limits"), params=parameters).to_arrow_table()
 
     def _checked(self, elevations: np.ndarray) -> np.ndarray:
