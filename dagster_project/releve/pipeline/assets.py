@@ -1,19 +1,22 @@
 """One Dagster asset for each step. The work is in the steps, which also run without Dagster."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from releve.pipeline.dependencies import Asset, asset_dependencies
 from releve.pipeline.metadata import column_schema, result_metadata
 from releve.warehouse.errors import StudyError
-from releve.warehouse.export.folder import EXPORTED_TABLES, export
+from releve.warehouse.running.exporting import export_results
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import CheckFailedError, Step
 from releve.warehouse.workflow import Workflow
 
 SHARED_GROUP = "shared_inputs"
+EXPORT = "export"
 
 
 def build_assets(workflow: Workflow) -> list[dg.AssetsDefinition]:
@@ -26,24 +29,27 @@ def build_assets(workflow: Workflow) -> list[dg.AssetsDefinition]:
             "sensor": dg.StaticPartitionsDefinition(list(study.sensors)),
         }
     )
-    by_asset: dict[tuple[str, ...], list[Step]] = {}
-    for step in workflow.steps.values():
-        by_asset.setdefault(step.asset, []).append(step)
+    examples = {step.asset: step for step in workflow.steps.values()}
     with warnings.catch_warnings():
         # Checks per partition and mappings per dimension are why Dagster's version is pinned.
         warnings.simplefilter("ignore", dg.PreviewWarning)
         warnings.simplefilter("ignore", dg.BetaWarning)
-        assets = [_asset(steps, partitions) for steps in by_asset.values()]
-    results = [asset for asset, steps in by_asset.items() if steps[0].table in EXPORTED_TABLES]
-    return [*assets, _export_asset(results)]
+        linked = asset_dependencies(workflow)
+        assets = [_asset(example, partitions, linked[asset]) for asset, example in examples.items()]
+    return [*assets, _export_asset(list(examples))]
 
 
 def partition_key(partition: Partition) -> dg.MultiPartitionKey:
     return dg.MultiPartitionKey({"sensor": partition.sensor, "year": str(partition.year)})
 
 
-def _asset(steps: Sequence[Step], partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
-    example = steps[0]
+def export_metadata(files: Sequence[Path]) -> dict[str, Any]:
+    return {"files": [path.as_posix() for path in files]}
+
+
+def _asset(
+    example: Step, partitions: dg.MultiPartitionsDefinition, links: Mapping[Asset, dg.AssetDep]
+) -> dg.AssetsDefinition:
     key, own_partitions = dg.AssetKey(example.asset), partitions if example.is_partitioned else None
     checks = [
         dg.AssetCheckSpec(
@@ -58,7 +64,7 @@ def _asset(steps: Sequence[Step], partitions: dg.MultiPartitionsDefinition) -> d
         description=example.__doc__,
         group_name=example.experiment.name if example.is_per_experiment else SHARED_GROUP,
         partitions_def=own_partitions,
-        deps=_dependencies(steps),
+        deps=links.values(),
         check_specs=checks,
         code_version=str(example.version),
         metadata={"dagster/column_schema": column_schema(example.table)},
@@ -75,7 +81,11 @@ def _asset(steps: Sequence[Step], partitions: dg.MultiPartitionsDefinition) -> d
         if step_key not in workflow.steps:
             yield dg.MaterializeResult(metadata={"dagster/row_count": 0, "result": "empty"}, check_results=passed)
             return
+        unlinked = [need for need in workflow.needs[step_key] if workflow.steps[need].asset not in links]
         try:
+            # Dagster does not know of these needs, so it would not have them computed first.
+            for need in workflow.stale(workflow.with_all_they_need(unlinked)):
+                workflow.run(need.key)
             was_computed = workflow.run(step_key)
         except CheckFailedError as error:
             yield dg.AssetCheckResult(passed=False, check_name=checks[0].name, description="\n".join(error.problems))
@@ -91,30 +101,17 @@ def _asset(steps: Sequence[Step], partitions: dg.MultiPartitionsDefinition) -> d
     return materialise
 
 
-def _dependencies(steps: Sequence[Step]) -> list[dg.AssetDep]:
-    crosses_sensors: dict[tuple[str, ...], bool] = {}
-    for step in steps:
-        for need in step.needs():
-            crosses = step.is_partitioned and need.is_partitioned and need.partition != step.partition
-            crosses_sensors[need.asset] = crosses or crosses_sensors.get(need.asset, False)
-    same_year = dg.MultiPartitionMapping({"year": dg.DimensionPartitionMapping("year", dg.IdentityPartitionMapping())})
-    return [
-        dg.AssetDep(dg.AssetKey(asset), partition_mapping=same_year if crosses else None)
-        for asset, crosses in crosses_sensors.items()
-    ]
-
-
-def _export_asset(results: Sequence[tuple[str, ...]]) -> dg.AssetsDefinition:
+def _export_asset(results: Sequence[Asset]) -> dg.AssetsDefinition:
     @dg.asset(
-        name="export",
+        name=EXPORT,
         group_name="shared_outputs",
         deps=map(dg.AssetKey, results),
         required_resource_keys={"workflow"},
     )
     def export_files(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        """GeoTIFF maps and CSV tables, in the study's out folder."""
+        """The report, maps for QGIS, and tables for spreadsheets, in the study's out folder."""
         workflow: Workflow = context.resources.workflow
         workflow.publish()
-        return dg.MaterializeResult(metadata={"files": [path.as_posix() for path in export(workflow.study)]})
+        return dg.MaterializeResult(metadata=export_metadata(export_results(workflow.study)))
 
     return export_files

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from releve.pipeline.commands import analysing, interpreting, running, starting
+from releve.pipeline.commands import analysing, interpreting, operating, running, starting
 from releve.warehouse.errors import StudyError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for part in (starting, running, analysing, interpreting):
+for part in (starting, running, operating, analysing, interpreting):
     app.add_typer(part.app)
 
 

@@ -1,44 +1,73 @@
-"""Running the stale steps as Dagster runs, in order. Only a backfill would order partitions by itself."""
+"""Carrying out an update from the command line, as a Dagster run that the UI shows."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import dagster as dg
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from sqlalchemy.exc import DBAPIError
 
-from releve.pipeline.assets import build_assets, partition_key
 from releve.pipeline.home import dagster_home
-from releve.warehouse.workflow import Workflow
+from releve.pipeline.job import as_job, carry_out
+from releve.warehouse.errors import StudyError
+from releve.warehouse.running.execution import Outcome
+from releve.warehouse.running.update import Update
 
 # A failure is reported once, by the command line.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_BY_HAND = {"releve/launched_from": "command line"}
 
 
-def run_steps(workflow: Workflow, keys: Sequence[str], console: Console) -> None:
-    assets = {tuple(asset.key.path): asset for asset in build_assets(workflow)}
+def run_update(update: Update, console: Console) -> None:
+    home = dagster_home(update.study.root)
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
-    with (
-        dg.DagsterInstance.from_config(str(dagster_home(workflow.study.root))) as instance,
-        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
-    ):
-        bar = progress.add_task("", total=len(keys))
-        for batch in workflow.batches(keys):
-            # An earlier batch may have come out unchanged, which leaves this one current.
-            if steps := workflow.stale(batch):
-                started, partition = time.monotonic(), steps[0].partition if steps[0].is_partitioned else None
-                try:
-                    dg.materialize(
-                        [assets[step.asset] for step in steps],
-                        partition_key=partition_key(partition) if partition else None,
-                        resources={"workflow": dg.ResourceDefinition.hardcoded_resource(workflow)},
-                        instance=instance,
-                        run_config=_QUIET,
-                    )
-                except dg.DagsterExecutionInterruptedError:
-                    raise KeyboardInterrupt from None
-                except dg.Failure as failure:
-                    raise failure.__cause__ or failure from None
-                names = ", ".join(dict.fromkeys(step.name for step in steps))
-                console.print(f"{partition or 'all years'}: {names} ({time.monotonic() - started:.1f} s)")
-            progress.advance(bar, len(batch))
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar, lines = progress.add_task("", total=len(update.stale)), _Lines(update)
+
+    def on_outcome(outcome: Outcome) -> None:
+        progress.advance(bar)
+        if line := lines.after(outcome):
+            console.print(line)
+
+    @dg.op(out={})
+    def compute(context: dg.OpExecutionContext) -> Iterator[Any]:
+        yield from carry_out(update, context, lambda step: progress.update(bar, description=str(step)), on_outcome)
+
+    try:
+        with dg.DagsterInstance.from_config(str(home)) as instance, progress, suppress(dg.Failure):
+            _close_killed_runs(instance)
+            as_job(compute).execute_in_process(_QUIET, instance, tags=_BY_HAND)
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+    except DBAPIError as error:
+        raise StudyError(
+            f"Dagster cannot keep its history, which {home} sets up: {str(error.orig).strip()}. Check the free space "
+            "and the database. Deleting a damaged history loses no result."
+        ) from None
+
+
+def _close_killed_runs(instance: dg.DagsterInstance) -> None:
+    """This run holds the study, so any other from the command line is dead, and would fill the UI's queue forever."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_BY_HAND)):
+        instance.report_run_failed(run, "The process was killed.")
+
+
+class _Lines:
+    """A line for each batch, once all its steps have ended."""
+
+    def __init__(self, update: Update) -> None:
+        self._steps = update.workflow.steps
+        self._batch_of = {key: batch for batch in update.workflow.batches(update.stale) for key in batch}
+        self._ended: dict[str, Outcome] = {}
+
+    def after(self, outcome: Outcome) -> str | None:
+        self._ended[outcome.key] = outcome
+        batch, step = self._batch_of[outcome.key], self._steps[outcome.key]
+        if not all(key in self._ended for key in batch):
+            return None
+        worked = [own for own in map(self._ended.__getitem__, batch) if own.result == "computed" or own.reason]
+        names = dict.fromkeys(self._steps[own.key].name + " FAILED" * bool(own.reason) for own in worked)
+        subject = step.partition if step.is_partitioned else "all years"
+        return f"{subject}: {', '.join(names)} ({sum(own.seconds for own in worked):.1f} s)" if worked else None

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from releve.warehouse.errors import StudyError, listing
-from releve.warehouse.failures import Failure, Failures, explain
-from releve.warehouse.freshness import states_of
+from releve.warehouse.running.failures import Failure, Failures, explain
+from releve.warehouse.running.freshness import states_of
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Step
 from releve.warehouse.steps.discovery import study_steps

@@ -1,88 +1,120 @@
 """Commands that keep a study current."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from releve.pipeline.commands.terminal import Folder, console, print_notes
+from releve.pipeline.home import LOOPBACK, serve_ui, ui_address
 from releve.warehouse.errors import StudyError
 
 if TYPE_CHECKING:
-    from releve.warehouse.workflow import Workflow
+    from releve.warehouse.running.update import Request
+    from releve.warehouse.study import Study
 
 app = typer.Typer()
+Years = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--year", "--years", metavar="YEAR", help="Only this year or range, such as 2000-2010, and what it needs."
+    ),
+]
+Sensors = Annotated[
+    list[str] | None,
+    typer.Option("--sensor", "--sensors", metavar="NAME", help="Only this sensor, and what it needs. May be repeated."),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, max=64, help="Steps to compute at once, each in a process.")]
+Wait = Annotated[bool, typer.Option("--wait", help="First wait for input files that may still be being copied.")]
+_BACKFILL_JOBS = 2
 
 
 @app.command()
-def run(
-    folder: Folder,
-    year: Annotated[list[int] | None, typer.Option(help="Only this year, and what it needs. May be repeated.")] = None,
-    sensor: Annotated[list[str] | None, typer.Option(help="Only this sensor, and what it needs.")] = None,
-) -> None:
+def run(folder: Folder, year: Years = None, sensor: Sensors = None, jobs: Jobs = None, wait: Wait = False) -> None:
     """Compute whatever is missing or out of date, and export it."""
-    from releve.pipeline.summary import print_summary
-    from releve.warehouse.export.folder import export as export_files
-    from releve.warehouse.study import Study
-    from releve.warehouse.workflow import Workflow
+    from releve.warehouse.running.update import Request
 
-    study = Study(folder)
-    workflow = Workflow(study)
-    chosen = workflow.select(year or [], sensor or [])
-    stale = [step.key for step in workflow.stale(chosen)]
-    if stale:
-        from releve.warehouse.check import check_study
-
-        findings = check_study(study)
-        findings.raise_problems()
-        print_notes(findings.notes)
-
-        from releve.pipeline.runner import run_steps
-
-        run_steps(workflow, stale, console(stderr=True))
-    else:
-        console(stderr=True).print("Everything is up to date: nothing was recomputed.")
-    workflow.publish()
-    files = export_files(study)
-    print_notes(note for entry in study.manifest.shown().values() for note in entry.notes)
-    if (year or sensor) and not any(workflow.steps[key].name == "map" for key in chosen):
-        print_notes(["No experiment maps this selection. See map_years in study.toml."])
-    _note_what_is_behind(workflow)
-    print_summary(study, folder, files, console())
+    _update(folder, Request(year or (), sensor or (), jobs, waits_for_files=wait))
 
 
 @app.command()
-def ui(folder: Folder, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
-    """Serve the Dagster UI and its daemon on this machine, until interrupted."""
-    from releve.pipeline.home import serve_ui
-    from releve.warehouse.study import Study
-    from releve.warehouse.workflow import Workflow
+def backfill(folder: Folder, year: Years = None, sensor: Sensors = None, jobs: Jobs = None, wait: Wait = False) -> None:
+    """As run, for many years and sensors: by default two partitions at once."""
+    from releve.warehouse.running.update import Request
 
-    study = Workflow(Study(folder)).study
-    console(stderr=True).print(f"The UI will be at http://127.0.0.1:{port} in a few seconds. Ctrl+C stops it.")
-    serve_ui(study.root, port)
+    _update(folder, Request(year or (), sensor or (), jobs, _BACKFILL_JOBS, wait))
+
+
+@app.command()
+def ui(
+    folder: Folder,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    host: Annotated[str, typer.Option(help="The address to listen on. The UI has no login.")] = LOOPBACK,
+) -> None:
+    """Serve the Dagster UI, with the daemon that runs backfills, the schedule and the sensor, until interrupted."""
+    from releve.warehouse.running.opening import open_workflow
+
+    study = open_workflow(folder).study
+    if host not in (LOOPBACK, "localhost", "::1"):
+        print_notes([f"The UI has no login: whoever can reach {host} on port {port} can see results and launch runs."])
+    console(stderr=True).print(f"The UI will be at {ui_address(host, port)} in a few seconds. Ctrl+C stops it.")
+    serve_ui(study.root, host, port)
 
 
 @app.command()
 def export(folder: Folder) -> None:
     """Write the warehouse's maps and tables to DIR/out."""
-    from releve.warehouse.export.folder import export as export_files
+    from releve.warehouse.running.exporting import export_results
+    from releve.warehouse.running.opening import open_workflow
     from releve.warehouse.study import Study
-    from releve.warehouse.workflow import Workflow
 
     study = Study(folder)
-    for path in export_files(study):
-        console().print(str(folder / path))
     # A warehouse can be exported without its input files, and there is then nothing to compare it with.
     with suppress(StudyError):
-        _note_what_is_behind(Workflow(study))
+        if study.manifest.entries:
+            open_workflow(folder).publish(forgets_removed=False)
+    for path in export_results(study):
+        console().print(str(folder / path))
+    _note_what_is_behind(study)
 
 
-def _note_what_is_behind(workflow: "Workflow") -> None:
-    manifest = workflow.study.manifest
-    if behind := [step for step in workflow.stale() if step.key in manifest.entries]:
+def _update(folder: Path, request: "Request") -> None:
+    from releve.pipeline.summary import print_summary
+    from releve.warehouse.running.update import updating
+
+    errors = console(stderr=True)
+    with updating(folder, request, lambda note: print_notes([note])) as update:
+        if update.stale:
+            from releve.pipeline.runner import run_update
+
+            run_update(update, errors)
+        else:
+            errors.print("Everything is up to date: nothing was recomputed.")
+            update.finish()
+    study = update.study
+    print_notes(note for entry in study.manifest.shown().values() for note in entry.notes)
+    if (request.years or request.sensors) and not any(
+        update.workflow.steps[key].name == "map" for key in update.chosen
+    ):
+        print_notes(["No experiment maps this selection. See map_years in study.toml."])
+    _note_what_is_behind(study)
+    if update.files:
+        print_summary(study, folder, update.files, console())
+    if update.failed:
+        tracebacks = [outcome.traceback for outcome in update.failed if outcome.traceback]
+        errors.print(f"{''.join(tracebacks[:1])}Error: {update.summary_of_failures()}")
+        raise typer.Exit(1 if tracebacks else 2)
+
+
+def _note_what_is_behind(study: "Study") -> None:
+    manifest = study.manifest
+    if behind := [key for key in manifest.behind or () if key in manifest.entries]:
         hidden = len(manifest.entries) - len(manifest.shown())
         left_out = f" {hidden} that came from an older model or map are left out until then." if hidden else ""
         print_notes(
-            [f"{len(behind)} results, such as {behind[-1]}, are out of date until a full `releve run`.{left_out}"]
+            [
+                f"{len(behind)} results, such as {behind[-1]}, are out of date until a full `releve run` succeeds."
+                f"{left_out} `releve status` says why."
+            ]
         )

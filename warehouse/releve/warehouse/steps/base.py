@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from releve.sql import identifier
 from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.provenance import setup_of
+from releve.warehouse.running.provenance import setup_of
 from releve.warehouse.sensor import Partition
 from releve.warehouse.storage.layout import FINISHED_TILES
 from releve.warehouse.storage.manifest import Entry, fingerprint

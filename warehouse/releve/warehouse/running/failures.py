@@ -20,12 +20,17 @@ class Failure(NamedTuple):
     """Of the step when it failed. Once its inputs change it is merely stale."""
 
 
-def explain(error: Exception) -> str:
+def is_expected(error: Exception) -> bool:
+    """A fault of the study or of the disk, which a traceback would not help with."""
     import duckdb
 
+    return isinstance(error, StudyError | OSError | duckdb.IOException)
+
+
+def explain(error: Exception) -> str:
     if isinstance(error, StudyError):
         return str(error)
-    if isinstance(error, OSError | duckdb.IOException):
+    if is_expected(error):
         return f"{str(error).rstrip('.')}. Check the path, its permissions and the free space."
     return f"{type(error).__name__}: {error}"
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from releve.warehouse.errors import listing
+from releve.warehouse.running.failures import WHOLE_STUDY
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Step
 
@@ -57,6 +58,9 @@ def partition_states(workflow: "Workflow") -> dict[Partition | None, State]:
         step = workflow.steps[key]
         named = State(state.name, f"{'/'.join(step.asset)}: {state.reason}" if state.reason else "")
         by_partition.setdefault(step.partition if step.is_partitioned else None, []).append(named)
+    is_behind = any(state.name != "current" for own in by_partition.values() for state in own)
+    if is_behind and (problem := workflow.failures.by_key.get(WHOLE_STUDY)):
+        by_partition[None].insert(0, State("failed", f"The last run stopped at its check: {problem.reason}"))
     return {
         partition: min(own, key=lambda state: _WORST_FIRST.index(state.name), default=State("empty", "No imagery."))
         for partition, own in by_partition.items()
