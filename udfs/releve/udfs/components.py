@@ -19,13 +19,22 @@ class Components(NamedTuple):
     """Of the bands' total variance, the share that each component explains."""
 
 
+def covariance_of(spectra: NDArray) -> NDArray[np.float64]:
+    """As np.cov, but block by block, without a copy in double precision."""
+    mean, total = spectra.mean(axis=1, dtype=np.float64, keepdims=True), np.zeros((len(spectra),) * 2)
+    for first in range(0, spectra.shape[1], 4 * _BLOCK):
+        centred = spectra[:, first : first + 4 * _BLOCK] - mean
+        total += centred @ centred.T
+    return total / (spectra.shape[1] - 1)
+
+
 def principal(covariance: NDArray, count: int) -> Components:
     return _described(np.linalg.eigh(covariance).eigenvectors.T[::-1][:count], covariance)
 
 
 def minimum_noise_fraction(covariance: NDArray, differences: NDArray, count: int) -> Components:
     """`differences` are those between neighbouring cells. A component's noise has a variance of 1."""
-    noise, axes = np.linalg.eigh(np.atleast_2d(np.cov(differences)) / 2)
+    noise, axes = np.linalg.eigh(covariance_of(differences) / 2)
     floor = _NEGLIGIBLE * max(noise[-1], np.trace(covariance)) or 1
     whitening = axes / np.sqrt(np.fmax(noise, floor))
     rotation = np.linalg.eigh(whitening.T @ covariance @ whitening).eigenvectors[:, ::-1]

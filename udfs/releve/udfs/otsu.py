@@ -31,13 +31,14 @@ def threshold_of_high_mode(values: NDArray, limit: float) -> float | None:
         return None
     # A ratio is huge at a few cells, which would be split off in place of the group.
     values = np.minimum(values, max(np.percentile(values, 99.5), limit + np.ptp(np.percentile(values, [5, 95]))))
+    upper = values
     for _ in range(_MOST_SPLITS):
-        threshold, explained = otsu(values)
-        values = values[values > threshold]
-        if not len(values):
+        threshold, explained = otsu(upper)
+        if not len(upper := upper[upper > threshold]):
             break
-        if explained >= _LEAST_EXPLAINED and np.median(values) > limit:
+        if explained >= _LEAST_EXPLAINED and np.median(upper) > limit:
             return float(threshold)
-        if len(values) < _FEWEST:
+        # Where even the lower part is no vegetation, as under a cloud, a further split would cut off any piece.
+        if len(upper) < _FEWEST or np.median(values[values <= threshold]) > limit:
             break
     return None

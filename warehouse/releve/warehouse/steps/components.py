@@ -55,7 +55,7 @@ class Components(Step):
         self._require(spectra, "clear, unmasked cells")
         # Sums in another order would turn the independent components.
         with threadpool_limits(1):
-            mean, covariance = spectra.mean(axis=1, dtype=np.float64), np.atleast_2d(np.cov(spectra))
+            mean, covariance = spectra.mean(axis=1, dtype=np.float64), components.covariance_of(spectra)
             fitted = {}
             if count := transforms.counts.get("pca"):
                 fitted["pca"] = components.principal(covariance, count)
