@@ -1,7 +1,7 @@
 """Decoding scenes into pixel files, tile by tile."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from releve.warehouse.imagery.reading import BandReader, flag_cells
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.parallel import in_order
+from releve.warehouse.sensor import finest_frame
 from releve.warehouse.storage.layout import replacing
 
 _BYTES_PER_TILE = 2**27
@@ -32,16 +33,24 @@ class Load(NamedTuple):
 def load_scenes(loads: Sequence[Load], root: Path, grid: Grid, resampling: str, threads: int) -> None:
     """Each file appears whole or not at all."""
     batches = list(_batches(loads))
-    # A thread holds several copies of its tile, which for hundreds of bands limits how many can work.
-    tile_bytes = max((_bytes_per_cell(batch) * min(TILE**2, batch[0].window.size) for batch in batches), default=1)
-    threads = min(threads, max(2, _BYTES_OF_ALL_TILES // tile_bytes))
-    # With enough scenes each thread takes whole ones, so that encoding runs in parallel too.
-    outer, inner = (threads, 1) if len(batches) >= threads else (1, threads)
-    # A file in strips is decoded once only if a row of tiles stays in GDAL's cache.
-    row_of_tiles = max((_bytes_per_cell(batch) * TILE * batch[0].window.width for batch in batches), default=0)
-    with rasterio.Env(GDAL_CACHEMAX=int(np.clip(2 * threads * row_of_tiles, *_CACHE_BYTES))):
+    with within_memory([[load.scene for load in batch] for batch in batches], threads) as threads:
+        # With enough scenes each thread takes whole ones, so that encoding runs in parallel too.
+        outer, inner = (threads, 1) if len(batches) >= threads else (1, threads)
         for _ in in_order(lambda batch: _load_together(batch, root, grid, resampling, inner), batches, outer):
             pass
+
+
+@contextmanager
+def within_memory(batches: Sequence[Sequence[Scene]], threads: int) -> Iterator[int]:
+    """Bounds GDAL's cache while these are read tile by tile, and gives the number of threads that may do it."""
+    sizes = [(_bytes_per_cell(batch), finest_frame(batch[0].original)) for batch in batches]
+    # A thread holds several copies of its tile, which for hundreds of bands limits how many can work.
+    tile = max((depth * min(TILE**2, frame.width * frame.height) for depth, frame in sizes), default=1)
+    threads = min(threads, max(2, _BYTES_OF_ALL_TILES // tile))
+    # A file in strips is decoded once only if a row of tiles stays in GDAL's cache.
+    row_of_tiles = max((depth * TILE * frame.width for depth, frame in sizes), default=0)
+    with rasterio.Env(GDAL_CACHEMAX=int(np.clip(2 * threads * row_of_tiles, *_CACHE_BYTES))):
+        yield threads
 
 
 def _batches(loads: Sequence[Load]) -> Iterator[list[Load]]:
@@ -53,14 +62,14 @@ def _batches(loads: Sequence[Load]) -> Iterator[list[Load]]:
         batch.append(load)
         if (
             len(batch) == _MOST_SCENES_AT_ONCE
-            or _bytes_per_cell(batch) * min(TILE**2, load.window.size) > _BYTES_PER_TILE
+            or _bytes_per_cell([own.scene for own in batch]) * min(TILE**2, load.window.size) > _BYTES_PER_TILE
         ):
             yield by_files.pop(key)
     yield from by_files.values()
 
 
-def _bytes_per_cell(batch: Sequence[Load]) -> int:
-    return sum(np.dtype(band.dtype).itemsize for load in batch for band in load.scene.original.bands)
+def _bytes_per_cell(scenes: Sequence[Scene]) -> int:
+    return sum(np.dtype(band.dtype).itemsize for scene in scenes for band in scene.original.bands)
 
 
 def _load_together(batch: Sequence[Load], root: Path, grid: Grid, resampling: str, threads: int) -> None:

@@ -186,7 +186,9 @@ def as_stored(floats: NDArray, dtype: np.dtype) -> NDArray:
     if dtype.kind == "f":
         return floats.astype(dtype, copy=False)
     limits = np.iinfo(dtype)
-    return np.rint(np.nan_to_num(floats)).clip(limits.min, limits.max).astype(dtype)
+    whole = np.rint(floats)
+    whole[np.isnan(whole)] = 0
+    return whole.clip(limits.min, limits.max, out=whole).astype(dtype)
 
 
 def _relative(window: Window, place: Window) -> Window:

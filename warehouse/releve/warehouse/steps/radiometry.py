@@ -58,18 +58,23 @@ class ImageStatistics(SensorStep):
         return self.sensor.grid, self.sensor.resampling, self.clip(), list(self.scenes.values()), per
 
     def compute(self, db: Database, out: Output) -> None:
+        from releve.warehouse.imagery.loading import within_memory
+
         scenes, settings = with_lines(self, db, self.scenes), self.sensor.settings.prepare
         windows = self.loaded_windows(scenes)
         tiles = ((key, part) for key, own in windows.items() for tile in own.tiles(TILE) if (part := tile.overlap(own)))
         found: dict[tuple[str, str], Histogram] = {}
-        with closing(BandReader(self.study.root, self.sensor.grid, self.sensor.resampling)) as reader:
+        with (
+            within_memory([[scene] for scene in scenes.values()], self.study.threads) as threads,
+            closing(BandReader(self.study.root, self.sensor.grid, self.sensor.resampling)) as reader,
+        ):
 
             def count(tile: tuple[str, Window]) -> dict[tuple[str, str], Histogram]:
                 scene, image = scenes[tile[0]], _image(settings, tile[0], scenes[tile[0]])
                 planes = zip(scene.measured, reader.clear_values(scene, scene.measured, tile[1]), strict=True)
                 return {(image, band.name): Histogram.of(values, band) for band, values in planes}
 
-            for histograms in in_order(count, tiles, self.study.threads):
+            for histograms in in_order(count, tiles, threads):
                 for key, own in histograms.items():
                     found[key] = Histogram.pooled([found[key], own]) if key in found else own
         rows = []
