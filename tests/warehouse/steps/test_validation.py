@@ -54,7 +54,7 @@ def test_points_are_grouped_by_blocks(tmp_path):
 
 
 def test_a_leak_fails_the_check_and_is_not_published(tmp_path, monkeypatch):
-    root = small_study(tmp_path)
+    root = small_study(tmp_path, validation__buffer_m=0)
     by_sample = (
         "select 1 as repeat, 1 as fold, sample_id, group_id, if(col % 2 = 0, 'train', 'test') as role from samples"
     )

@@ -1,4 +1,4 @@
--- One row per sample, repeat and fold in which it takes part. Reads samples, training_samples and folds.
+-- One row per sample, repeat and fold, before the buffer. Reads objects, samples, training_samples and folds.
 with trainable as (
     select samples.* from samples
     semi join training_samples on samples.sample_id = training_samples.sample_id
@@ -22,6 +22,8 @@ dealt as (
     from samples
     inner join folds on samples.group_id = folds.group_id
     anti join unvalidated on samples.class = unvalidated.class
+    -- Corrections were picked for being hard, so they would bias a score.
+    anti join objects on samples.object_id = objects.object_id and starts_with(objects.source, 'reference/corrections/')
 ),
 
 tests as (

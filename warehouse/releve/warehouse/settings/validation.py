@@ -1,6 +1,6 @@
 """[validation]: how samples are kept apart."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from releve.warehouse.settings.base import Settings
 
@@ -13,4 +13,6 @@ class ValidationSettings(Settings):
     repeats: int = Field(1, ge=1, le=100)
     """How often the groups are dealt into folds anew."""
     block_size_m: PositiveFloat | None = None
-    """Side of the squares that group points without a group column. By default, about 64 cover the labels."""
+    """Side of the squares that group points and small polygons. By default it follows how far labels agree."""
+    buffer_m: NonNegativeFloat | None = Field(None, allow_inf_nan=False)
+    """A fold does not train on samples this near its test samples. By default as far as labels agree. 0 is none."""

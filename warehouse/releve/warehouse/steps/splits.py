@@ -15,18 +15,22 @@ from releve.warehouse.tables.learning import SPLITS
 
 
 class Splits(Step):
-    """Each sample's side in each fold. A group keeps its side in all years."""
+    """Each sample's side in each fold. A group keeps its side in all years, and a buffer parts the sides."""
 
     name, table = "splits", SPLITS
-    check = Check("no_group_on_both_sides", "No group, and no cell, both trains and tests in one fold.")
+    check = Check(
+        "no_group_on_both_sides", "No group or cell is on both sides of a fold, and nothing trains in a buffer."
+    )
 
     def needs(self) -> Sequence[Step]:
         return [self.sibling(Objects), *Samples.instances(self.study, self.experiment)]
 
     def inputs(self) -> Any:
-        return self.experiment.train_years
+        settings = self.experiment.settings
+        return self.experiment.train_years, self.study.settings.validation.buffer_m, settings.cleaning.smoothing_radius
 
     def compute(self, db: Database, out: Output) -> None:
+        from releve.warehouse.buffers import write_buffered_splits
         from releve.warehouse.modelling.samples import create_training_samples
 
         create_training_samples(db, self.experiment)
@@ -36,7 +40,8 @@ class Splits(Step):
         groups = {name: n for name, n in db.sql(query("training_groups")).fetchall() if not used or name in used}
         if sum(count > 0 for count in groups.values()) < 2:
             raise self._too_few_classes(db, [name for name, count in groups.items() if count])
-        out.write(SPLITS, db.sql(query("splits")))
+        db.execute(f"create temp table unbuffered as {query('splits')}")
+        write_buffered_splits(db, out, self.experiment)
         out.write(LABEL_PROBLEMS, db.table("unsampled"))
         for count, note in (
             (0, "have no training sample, so they are not in the map. See label_problems"),
@@ -51,7 +56,10 @@ class Splits(Step):
             )
 
     def problems(self, db: Database) -> list[str]:
-        return [problem for (problem,) in db.sql(query("leaks")).limit(100).fetchall()]
+        from releve.warehouse.buffers import buffer_breaches
+
+        leaks = [problem for (problem,) in db.sql(query("leaks")).limit(100).fetchall()]
+        return leaks or buffer_breaches(db, self.experiment)
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(
