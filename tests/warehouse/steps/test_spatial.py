@@ -92,7 +92,7 @@ def test_a_given_buffer_leaves_out_exactly_the_samples_within_it(tmp_path):
 
 
 def test_objects_are_kept_apart_by_their_edges(tmp_path):
-    root = small_study(tmp_path, mosaic(5), main__unit="object", main__objects__path="labels.gpkg")
+    root = small_study(tmp_path, mosaic(5), main__unit="object", main__objects__polygons={"path": "labels.gpkg"})
     build(root, until="splits")
     placed = frame(root, f"select fold, role, st_aswkb(geometry) as wkb {SIDES}")
     assert (placed["role"] == "test").sum() == 120 < (placed["role"] == "train").sum()

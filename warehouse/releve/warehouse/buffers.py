@@ -12,7 +12,7 @@ from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import transformer
 from releve.warehouse.labels.blocks import BLOCK
-from releve.warehouse.labels.correlogram import centres_of, correlogram, range_m
+from releve.warehouse.labels.correlogram import centres_of, correlogram, range_m, rounded
 from releve.warehouse.steps.base import Database, first_row
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.learning import SPLITS
@@ -67,7 +67,7 @@ def _neighbours_m(db: Database, experiment: Experiment) -> float:
         np.array(transformer(grid.crs, experiment.study.crs).transform(*grid.centres(rows + down, cols + across)))
         for down, across in ((0, 0), (radius, radius), (radius, -radius))
     )
-    return float(f"{1.01 * np.linalg.norm(corners - centre, axis=1).max():.3g}")
+    return rounded(1.01 * np.linalg.norm(corners - centre, axis=1).max(), 3)
 
 
 def _create_gaps(db: Database, splits: str, experiment: Experiment, most_m: float) -> None:
@@ -110,13 +110,13 @@ def _notes(db: Database, label_range_m: float, wanted_m: float, least_m: float) 
     if cost["share"] or is_capped:
         agree = f"labels agree more than chance up to {label_range_m:,g} m apart. " if label_range_m else ""
         yield (
-            f"{agree}{'Folds' if agree else 'folds'} do not train within {cost['widest']:,g} m of their test samples, "
+            f"{agree}{'Folds' if agree else 'folds'} do not train within {rounded(cost['widest'], 3):,g} m of their test samples, "
             f"which costs them {cost['share']:.0%} of their training samples. The map's models train on all."
             + " A wider buffer would cost too many, so accuracy far from the labels may be lower."
             * is_capped
         )
     narrower = db.sql("select class, buffer_m from buffers where buffer_m < (select max(buffer_m) from buffers)")
-    if names := [f"{name} ({metres:,g} m)" for name, metres in narrower.fetchall()]:
+    if names := [f"{name} ({rounded(metres, 3):,g} m)" for name, metres in narrower.fetchall()]:
         yield f"these classes lie too close together for the whole buffer, so they may score high: {listing(names)}."
     untested = db.sql(
         "select distinct class from (from unbuffered where role = 'test' except from buffered) "

@@ -6,3 +6,7 @@ select
 from objects
 semi join folds on objects.group_id = folds.group_id
 where not starts_with(objects.source, 'reference/corrections/')
+-- A plot that is drawn again for each year counts once.
+qualify
+    not starts_with(objects.group_id, 'shape ')
+    or objects.object_id = min(objects.object_id) over (partition by objects.group_id, objects.class)

@@ -13,8 +13,8 @@ from releve.warehouse.labels.correlogram import rounded
 BLOCK = "block "
 # A buffer of one range around blocks of this many ranges leaves a fold about three quarters of its training ground.
 _RANGES_A_SIDE = 4
-# The most labels that one block may hold, as a share of all: in general, and where blocks are down to one range.
-_FULLEST, _FULLEST_AT_RANGE = 0.1, 0.25
+# The most labels that one block may hold, as a share of all: in general, and to keep alike labels together.
+_FULLEST, _FULLEST_IF_NEEDED = 0.06, 0.25
 # A class that has more than this share in one block has too little elsewhere to learn from.
 _FULLEST_OF_CLASS = 0.8
 
@@ -29,14 +29,18 @@ class Places:
     range_m: float
 
     def default_size(self, least_m: float) -> float:
-        """Some ranges a side, or less where that would give too few blocks to deal into folds."""
+        """Some ranges a side, or less, down to about the least, where there would be too few to deal into folds."""
         size = rounded(_RANGES_A_SIDE * self.range_m) or even_size(self.xy[self.trains], 32)
         while size > least_m:
-            limit = _FULLEST if size > 1.25 * self.range_m else _FULLEST_AT_RANGE
-            if _fullest_share(self._squares(size)[self.trains]) <= limit:
+            smaller, fullest = rounded(size * 0.8), _fullest_share(self._squares(size)[self.trains])
+            if fullest <= _FULLEST:
                 break
-            size = rounded(size * 0.8)
-        return max(size, least_m)
+            whole, still_whole = (self._is_in_whole_clump(side)[self.trains].mean() for side in (size, smaller))
+            would_part_the_alike = whole > max(still_whole, 0.7) or smaller < 0.6 * self.range_m
+            if would_part_the_alike and fullest <= _FULLEST_IF_NEEDED:
+                break
+            size = smaller
+        return size
 
     def blocks(self, size_m: float, least_m: float) -> NDArray:
         """Each label's block. A class that would lie nearly all in one block gets smaller ones, to be tested."""
@@ -53,11 +57,14 @@ class Places:
         return names
 
     def _squares(self, size_m: float) -> NDArray:
-        """A clump that is not much larger than a block goes whole to the block that holds its middle."""
+        """A whole clump goes to the block that holds its middle."""
         if not self.range_m:
             return squares_of(self.xy, size_m)
-        middles, widths = self._clumps
-        return squares_of(np.where((widths <= 1.5 * size_m)[:, None], middles, self.xy), size_m)
+        return squares_of(np.where(self._is_in_whole_clump(size_m)[:, None], self._clumps[0], self.xy), size_m)
+
+    def _is_in_whole_clump(self, size_m: float) -> NDArray:
+        """Clumps are cut only if they are much wider than a block."""
+        return self._clumps[1] <= 1.5 * size_m if self.range_m else np.zeros(len(self.xy), bool)
 
     @cached_property
     def _clumps(self) -> tuple[NDArray, NDArray]:

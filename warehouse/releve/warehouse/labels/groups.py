@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from releve.warehouse.study import Study
 
 _MIN_CELLS_A_SIDE = 3
+_MIN_SHAPES_A_SIDE = 3
 _MIN_PATCHES_A_SIDE = 4
 
 
@@ -38,9 +39,12 @@ def group_labels(objects: gpd.GeoDataFrame, study: "Study") -> tuple[gpd.GeoData
     trains, classes = objects["is_on_imagery"].to_numpy() & ~is_test_only, pd.factorize(objects["class"], sort=True)[0]
 
     shapes = np.asarray(objects.geometry.array)
-    lags = correlogram(centres_of(shapes[trains]), classes[trains], group_codes[trains])
+    # A plot that is drawn again for each year counts once.
+    centres = np.where(is_shape[:, None], middles, centres_of(shapes))
+    lags = correlogram(centres[trains], classes[trains], group_codes[trains])
     cell_size = max(nominal_cell_size_m(sensor.grid) for sensor in study.sensors.values())
-    reach = max(range_m(lags), _mosaic_width(shapes[is_shape & trains], cell_size))
+    shape_width = _mosaic_width(shapes[is_shape & trains], cell_size)
+    reach = max(range_m(lags), shape_width)
     is_free = is_loose | (is_shape & (reach > 0))
     places = Places(middles[is_free], classes[is_free], trains[is_free], reach)
 
@@ -49,7 +53,8 @@ def group_labels(objects: gpd.GeoDataFrame, study: "Study") -> tuple[gpd.GeoData
     else:
         patch_size = max(patch_sizes_m(study), default=0)
         least = max(rounded(_MIN_CELLS_A_SIDE * cell_size), _MIN_PATCHES_A_SIDE * patch_size)
-        size = places.default_size(least) if lags else max(even_size(places.xy[places.trains], 8), least)
+        size = places.default_size(least) if lags else even_size(places.xy[places.trains], 8)
+        size = max(size, least, rounded(_MIN_SHAPES_A_SIDE * shape_width))
         size = patch_size * math.ceil(size / patch_size) if patch_size else size
         names = places.blocks(size, least)
     blocks = np.empty(len(objects), object)
