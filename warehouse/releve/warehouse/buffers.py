@@ -11,7 +11,6 @@ from releve.sql import query
 from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import transformer
-from releve.warehouse.labels.blocks import BLOCK
 from releve.warehouse.labels.correlogram import centres_of, correlogram, range_m, rounded
 from releve.warehouse.steps.base import Database, first_row
 from releve.warehouse.storage.output import Output
@@ -24,7 +23,7 @@ _MOST_OF_FOLD, _MOST_OF_CLASS = 0.4, 0.75
 
 def write_buffered_splits(db: Database, out: Output, experiment: Experiment) -> None:
     """From the table `unbuffered`. Also writes the correlogram, the buffers, and notes on what they cost."""
-    labels = db.sql(query("label_places"), params={"block": BLOCK}).to_arrow_table()
+    labels = db.sql(query("label_places")).to_arrow_table()
     lags = correlogram(
         centres_of(shapely.from_wkb(labels["wkb"])), labels["class_code"].to_numpy(), labels["group_code"].to_numpy()
     )
@@ -110,8 +109,9 @@ def _notes(db: Database, label_range_m: float, wanted_m: float, least_m: float) 
     if cost["share"] or is_capped:
         agree = f"labels agree more than chance up to {label_range_m:,g} m apart. " if label_range_m else ""
         yield (
-            f"{agree}{'Folds' if agree else 'folds'} do not train within {rounded(cost['widest'], 3):,g} m of their test samples, "
-            f"which costs them {cost['share']:.0%} of their training samples. The map's models train on all."
+            f"{agree}{'Folds' if agree else 'folds'} do not train within {rounded(cost['widest'], 3):,g} m of their "
+            f"test samples, which costs them {cost['share']:.0%} of their training samples. "
+            "The map's models train on all."
             + " A wider buffer would cost too many, so accuracy far from the labels may be lower."
             * is_capped
         )

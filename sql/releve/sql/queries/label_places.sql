@@ -2,7 +2,7 @@
 select
     st_aswkb(objects.geometry) as wkb,
     dense_rank() over (order by objects.class) as class_code,
-    if(starts_with(objects.group_id, $block), -1, dense_rank() over (order by objects.group_id)) as group_code
+    if(starts_with(objects.group_id, 'block '), -1, dense_rank() over (order by objects.group_id)) as group_code
 from objects
 semi join folds on objects.group_id = folds.group_id
 where not starts_with(objects.source, 'reference/corrections/')

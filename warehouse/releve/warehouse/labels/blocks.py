@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from releve.warehouse.labels.correlogram import rounded
 
-BLOCK = "block "
 # A buffer of one range around blocks of this many ranges leaves a fold about three quarters of its training ground.
 _RANGES_A_SIDE = 4
 # The most labels that one block may hold, as a share of all: in general, and to keep alike labels together.
@@ -93,7 +92,7 @@ def squares_of(xy: NDArray, size_m: float) -> NDArray:
 
 def block_names(squares: NDArray) -> NDArray:
     codes, distinct = pd.factorize(squares)
-    return np.array([f"{BLOCK}{int(square.real)} {int(square.imag)}" for square in distinct], object)[codes]
+    return np.array([f"block {int(square.real)} {int(square.imag)}" for square in distinct], object)[codes]
 
 
 def first_linked(first: NDArray, second: NDArray, n: int) -> NDArray[np.intp]:
