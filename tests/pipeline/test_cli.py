@@ -10,12 +10,15 @@ import dagster as dg
 import geopandas as gpd
 import pandas as pd
 import pytest
+import rasterio
 import shapely
 from affine import Affine
+from rasterio.transform import rowcol
 
 from releve.pipeline.cli import main
+from releve.warehouse.demo.valley import TRUE_CLASSES
 from releve.warehouse.steps.models import Models
-from studies import TRANSFORM, contents, edit, image, plots, releve, rows, save_raster, save_shapes, small_study
+from studies import TRANSFORM, contents, edit, frame, image, plots, releve, rows, save_raster, save_shapes, small_study
 
 
 @pytest.fixture
@@ -62,9 +65,20 @@ def test_the_demo_recovers_its_known_change(demo):
             "- year_from = 4",
         )
     )
-    for name, change in (truth[2023] - truth[2019]).items():
+    for name, change in (truth[2023] - truth[2019]).drop("quarry").items():
         assert mapped[name] == pytest.approx(change, rel=0.25, abs=0.012 * truth[2019].sum()), name
     assert len(list((root / "out" / "maps").glob("*.tif"))) == 6
+
+
+def test_the_unsurveyed_quarry_is_outside_the_area_of_applicability(demo):
+    root, done = demo
+    with rasterio.open(root / "simulated" / "truth" / "classes_2021.tif") as truth:
+        cells = frame(root, "from map where experiment = 'main' and year = 2021 and status = 'classified'")
+        is_quarry = truth.read(1)[rowcol(truth.transform, cells["x"], cells["y"])] == TRUE_CLASSES.index("quarry") + 1
+    is_outside = cells["dissimilarity"] > 1
+    assert is_quarry.sum() > 100
+    assert is_outside[is_quarry].mean() > 0.8 and is_outside[~is_quarry].mean() < 0.2
+    assert "Chosen among" in done.stdout and "Unlike any training sample" in done.stdout and "optimistic" in done.stdout
 
 
 def test_runs_and_checks_are_recorded_for_the_ui_without_telemetry(demo):

@@ -6,7 +6,7 @@ from rasterio.features import rasterize
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupKFold, cross_val_score
 
-from releve.warehouse.demo.valley import LEGEND, YEARS, write_valley
+from releve.warehouse.demo.valley import LEGEND, TRUE_CLASSES, YEARS, write_valley
 from releve.warehouse.errors import StudyError
 from simulated_files import band, contents, counted_areas, listed_areas
 
@@ -39,12 +39,12 @@ def test_a_valley_too_small_is_refused(tmp_path):
 
 
 def test_true_areas_are_those_of_the_truth_rasters(valley):
-    assert listed_areas(valley).to_dict() == counted_areas(valley, "boundary.gpkg", LEGEND, 10)
+    assert listed_areas(valley).to_dict() == counted_areas(valley, "boundary.gpkg", TRUE_CLASSES, 10)
 
 
 def test_only_the_three_known_changes_happen(valley):
     first, last = (band(valley / f"truth/classes_{year}.tif").ravel() for year in (2019, 2023))
-    names = [None, *LEGEND]
+    names = [None, *TRUE_CLASSES]
     changes = {(names[a], names[b]) for a, b in zip(first, last, strict=True) if a != b}
     assert changes - {("shrub", "clear-cut")} == {
         ("forest", "clear-cut"),

@@ -56,7 +56,7 @@ def features(findings: Findings, experiment: Experiment) -> None:
 
 
 def dates(findings: Findings, experiment: Experiment) -> None:
-    settings, sensor = experiment.settings.features, experiment.sensors[0]
+    settings, sensor = experiment.plan.settings, experiment.sensors[0]
     for name, period in settings.windows.items() if isinstance(settings.windows, dict) else ():
         span, start = Span.of(period), sensor.first_day(2001)
         if span.holds(start) and span.holds(start - timedelta(1)) and period[0] != f"{start:%m-%d}":
@@ -72,7 +72,7 @@ def dates(findings: Findings, experiment: Experiment) -> None:
                 f"No scene of {partition} has {listing(missing)}, which {experiment.section} uses. Add the files, or "
                 "leave the band out of its features, or the year out of its train_years and map_years."
             )
-    for partition in () if settings.least_cloudy else experiment.mapped_partitions:
+    for partition in () if settings.least_cloudy or settings.dates == "all" else experiment.mapped_partitions:
         windows = _calendar(experiment, partition).dates[0]
         if empty := [name for name, own in zip(settings.windows or ["the year"], windows, strict=True) if not own]:
             is_lost = len(empty) == len(windows) or 1 - len(empty) / len(windows) < settings.min_clear_share
@@ -103,7 +103,7 @@ def units_of_measure(findings: Findings, experiment: Experiment) -> None:
 
 
 def _calendar(experiment: Experiment, partition: Partition) -> Calendar:
-    settings, sensors = experiment.settings.features, experiment.study.sensors
+    settings, sensors = experiment.plan.settings, experiment.study.sensors
     # Until the least cloudy days are chosen, all days stand in for them.
     days = range(1, 367) if settings.least_cloudy else settings.days_of_year
     own = [sensors[name].dates(partition.year) for name in (partition.sensor, *settings.joined_sensors)]

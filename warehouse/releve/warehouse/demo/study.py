@@ -4,10 +4,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from releve.warehouse.demo import country, forest, steppe, valley
+from releve.warehouse.demo import brownfield, country, forest, mountain, steppe, valley
 from releve.warehouse.errors import StudyError
 from releve.warehouse.scaffold.init import annex1_legend
 from releve.warehouse.scaffold.recipes import recipe
+from releve.warehouse.scaffold.suiting import suited_to_installation
 from releve.warehouse.scaffold.windows import window_of_day
 from releve.warehouse.scaffold.writing import study_text
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
@@ -18,8 +19,8 @@ _SEASONS = {"spring": ["04-01", "05-31"], "summer": ["06-01", "07-31"], "autumn"
 
 def write_demo(folder: Path, recipe_name: str | None = None, size: int | None = None, seed: int = 0) -> None:
     """Does nothing to a folder that already holds this demo, and refuses any other that is not empty."""
-    experiment = recipe(recipe_name) if recipe_name else {}
-    write_inputs, settings, default_size = _DEMOS[recipe_name]
+    chosen = recipe(recipe_name)
+    write_inputs, settings, default_size = _DEMOS[recipe_name or "automatic"]
     size = size or default_size
     note, made = (
         folder / INPUTS / "README.txt",
@@ -30,12 +31,16 @@ def write_demo(folder: Path, recipe_name: str | None = None, size: int | None = 
     if folder.is_file() or (folder.exists() and any(folder.iterdir())):
         raise StudyError(f"{folder} is not empty, and does not hold this demo. Give a new folder, or delete it.")
     write_inputs(folder / INPUTS, size, seed)
-    (folder / STUDY_FILE).write_text(study_text(parse_settings(settings(experiment), STUDY_FILE)), encoding="utf-8")
+    (folder / STUDY_FILE).write_text(
+        study_text(parse_settings(chosen.study | settings(chosen.experiment), STUDY_FILE)), encoding="utf-8"
+    )
     note.write_text(made)
 
 
-def _valley(_: dict[str, Any]) -> dict[str, Any]:
+def _valley(experiment: dict[str, Any]) -> dict[str, Any]:
     features = {"indices": ["NDVI", "NDMI"], "windows": _SEASONS, "layers": ["elevation", "elevation_slope"]}
+    texture = experiment["features"]["texture"] | {"of": ["nir", "red"]}
+    experiment |= {"features": features | {"texture": texture}, "sampling": {"max_per_group": 6}}
     return {
         "area": {"path": f"{INPUTS}/boundary.gpkg"},
         "sensors": {
@@ -51,7 +56,7 @@ def _valley(_: dict[str, Any]) -> dict[str, Any]:
         "layers": {"elevation": {"path": f"{INPUTS}/elevation.tif", "kind": "elevation"}},
         "zones": {"districts": {"path": f"{INPUTS}/zones.gpkg", "name_column": "name"}},
         "experiments": {
-            "main": {"sensors": "fine", "features": features, "sampling": {"max_per_group": 30}},
+            "main": {"sensors": "fine", **experiment},
             "coarse": {"sensors": "coarse", "features": features, "learners": {"lightgbm": {}}},
         },
     }
@@ -125,9 +130,29 @@ def _steppe(experiment: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _brownfield(experiment: dict[str, Any]) -> dict[str, Any]:
+    """The variants are the paper's Table 8: the same learner on reflectance alone, by sensor."""
+    plain = experiment["variants"]["reflectance"]
+    series = plain | {"sensors": "sentinel2", "features": plain["features"] | {"dates": "all"}}
+    del experiment["features"]["dates"]
+    experiment["summary"]["diversity"] = {"leave_out": ["Crops"]}
+    experiment["variants"] |= {
+        name: plain | {"sensors": name} for name in ("vnir_1m", "four_bands_1m", "vnir_swir_10m", "vnir_10m")
+    }
+    experiment["variants"] |= {"series": series}
+    return brownfield.settings(INPUTS) | {"experiments": {"main": {"sensors": "hyperspectral", **experiment}}}
+
+
+def _mountain(experiment: dict[str, Any]) -> dict[str, Any]:
+    main = {"sensors": ["digital", "film"], **suited_to_installation(experiment, [])}
+    return mountain.settings(INPUTS) | {"experiments": {"main": main}}
+
+
 _DEMOS = {
+    "spectral": (brownfield.write_brownfield, _brownfield, brownfield.DEFAULT_SIZE),
+    "treeline": (mountain.write_mountain, _mountain, mountain.SIZE),
     "texture": (steppe.write_steppe, _steppe, 1000),
     "crowns": (forest.write_forest, _forest, 400),
-    None: (valley.write_valley, _valley, 400),
+    "automatic": (valley.write_valley, _valley, 400),
     "habitats": (country.write_country, _country, 300),
 }

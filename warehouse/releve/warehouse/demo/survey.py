@@ -25,11 +25,11 @@ class Survey:
         self._plots: list[NDArray] = []  # columns: lot, x, y, then a class code per year
 
     def consider(self, window: Window, codes: NDArray) -> None:
-        """`codes` has a layer per year. The window starts on a multiple of `PLOT_CELLS`."""
+        """`codes` has a layer per year, with 0 for unsurveyed ground. The window starts on a plot's corner."""
         rows, cols = window.height // PLOT_CELLS, window.width // PLOT_CELLS
         squares = codes[:, : rows * PLOT_CELLS, : cols * PLOT_CELLS]
         squares = squares.reshape(len(codes), rows, PLOT_CELLS, cols, PLOT_CELLS)
-        row, col = np.nonzero((squares == squares[:, :, :1, :, :1]).all(axis=(0, 2, 4)))
+        row, col = np.nonzero((squares == squares[:, :, :1, :, :1]).all(axis=(0, 2, 4)) & squares.all(axis=(0, 2, 4)))
         row, col, middle = row * PLOT_CELLS, col * PLOT_CELLS, (PLOT_CELLS - 1) / 2
         x, y = self._canvas.grid.centres(window.row + row + middle, window.col + col + middle)
         lots = self._noise.uniform(cell_keys(window)[row, col])

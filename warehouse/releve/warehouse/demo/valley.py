@@ -16,10 +16,10 @@ from releve.warehouse.demo.shapes import outline
 from releve.warehouse.demo.sky import Sky
 from releve.warehouse.demo.spectra import Cover, blurred, coarsened, reflectance
 from releve.warehouse.demo.survey import Survey
-from releve.warehouse.demo.valley_land import LEGEND, YEARS, land_at, terrain_at
+from releve.warehouse.demo.valley_land import LEGEND, TRUE_CLASSES, YEARS, land_at, terrain_at
 from releve.warehouse.grid import Window
 
-__all__ = ["LEGEND", "YEARS", "write_valley"]
+__all__ = ["LEGEND", "TRUE_CLASSES", "YEARS", "write_valley"]
 
 CRS = "EPSG:32633"
 # 180 km from the zone's meridian, where areas on the UTM grid are true ground areas.
@@ -43,7 +43,7 @@ def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOC
     coarse_grid = replace(fine.grid, cell_width=COARSE_M, cell_height=COARSE_M)
     coarse = Canvas(coarse_grid, math.ceil(size / RATIO), CENTRE)
     boundary = fine.placed(outline(noise / "boundary", 0, 0, 0.98 * fine.reach_m, dents=0.16, squareness=4))
-    truth = Truth(fine, boundary, LEGEND)
+    truth = Truth(fine, boundary, TRUE_CLASSES)
     survey = Survey(noise / "survey", fine, boundary, plots_per_class=min(max(size // 10, 6), 400))
 
     for year in YEARS:
@@ -55,7 +55,7 @@ def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOC
                 _write_fine(fine_files, noise / "fine", fine, window, year, traits)
                 _write_coarse(coarse_files, noise / "coarse", coarse, coarse_window, year, coarsened(traits, RATIO))
                 if year == YEARS[0]:
-                    survey.consider(window, codes)
+                    survey.consider(window, np.where(codes > len(LEGEND), 0, codes))
                     coarse_files.write("elevation.tif", coarse_window, {"elevation": coarsened(elevation_m, RATIO)})
 
     truth.write_areas(folder)

@@ -20,6 +20,8 @@ LEGEND = {
     "forest": "#1f5c38",
     "clear-cut": "#c8703c",
 }
+TRUE_CLASSES = [*LEGEND, "quarry"]
+"""The survey misses the last, so that no model knows it."""
 # Some classes have several looks, as real ones do.
 KINDS = [
     ("water", Cover(0.1, 0.2, 140, 270, 0.2, 0.5, 1.0, 1.0, 0)),
@@ -33,17 +35,18 @@ KINDS = [
     ("forest", Cover(0.28, 0.96, 118, 292, 0.25, 0.05, 0.02, 0.84, -0.1)),
     ("forest", Cover(0.86, 0.96, 130, 295, 0.88, 0.05, 0.02, 0.88, -0.05)),
     ("clear-cut", Cover(0.18, 0.45, 135, 272, 0.25, 0.3, 0.02, 0.95, 0.15)),
+    ("quarry", Cover(0.02, 0.04, 135, 272, 0.1, 1.0, 0, 1.45, 0)),
 ]
-WATER, WETLAND, MEADOW, WINTER_CROP, SUMMER_CROP, FODDER, HEATH, SHRUB, BROADLEAF, CONIFER, CLEAR_CUT = range(
+WATER, WETLAND, MEADOW, WINTER_CROP, SUMMER_CROP, FODDER, HEATH, SHRUB, BROADLEAF, CONIFER, CLEAR_CUT, QUARRY = range(
     len(KINDS)
 )
 COVERS = [cover for _, cover in KINDS]
-CODES = np.array([list(LEGEND).index(name) + 1 for name, _ in KINDS], np.uint8)
+CODES = np.array([TRUE_CLASSES.index(name) + 1 for name, _ in KINDS], np.uint8)
 
 VALLEY_SPACING_M = 3600
 STAND_SPACING_M = 170
 # A lake, a hill and a clear-cut lie near the centre, so that the smallest valley has every class.
-LAKE_XY, HILL_XY, FELLED_XY = (-230, -170), (270, 230), (-20, 320)
+LAKE_XY, HILL_XY, FELLED_XY, QUARRY_XY = (-230, -170), (270, 230), (-20, 320), (320, -230)
 
 
 class Terrain(NamedTuple):
@@ -97,6 +100,8 @@ def land_at(noise: Noise, places: Places, terrain: Terrain, year: int) -> Land:
     summit = ramp(places.distance_to(*HILL_XY), 330, 200)
     exposure = patches + summit * ((places.x - HILL_XY[0]) / 90 - 0.75 * patches - 0.2).astype(np.float32)
 
+    is_quarry = places.distance_to(*QUARRY_XY) < 75 + 12 * patches
+
     layers = []
     for each in YEARS:
         farmed = _farm_kinds(noise, parcels, each)
@@ -104,15 +109,15 @@ def land_at(noise: Noise, places: Places, terrain: Terrain, year: int) -> Land:
         tops = np.where(_shrub_cover(exposure, each) > 0.5, SHRUB, HEATH)
         layers.append(
             np.select(
-                [is_water, is_wetland, is_top, is_felled, is_farm],
-                [WATER, WETLAND, tops, CLEAR_CUT, farmed],
+                [is_water, is_quarry, is_wetland, is_top, is_felled, is_farm],
+                [WATER, QUARRY, WETLAND, tops, CLEAR_CUT, farmed],
                 wooded,
             )
         )
     kinds = layers[YEARS.index(year)]
 
     traits = traits_of(COVERS, kinds)
-    is_heathland = is_top & (kinds != WATER)
+    is_heathland = is_top & (kinds != WATER) & (kinds != QUARRY)
     heath, shrub = traits_of(COVERS, np.array([[HEATH], [SHRUB]])).swapaxes(0, 1)
     traits[:, is_heathland] = heath + (shrub - heath) * _shrub_cover(exposure, year)[is_heathland]
     is_wild = is_wetland | is_top

@@ -16,6 +16,7 @@ from releve.udfs.model import Model
 from releve.warehouse.parallel import in_order
 
 ALL_FEATURES = "all"
+_FEWEST_OF_A_CLASS = 20
 _INNER_LIMITS = {"trees": 40, "rounds": 50}
 """Enough to rank a model against the others."""
 
@@ -26,8 +27,10 @@ class Candidate(NamedTuple):
     parameters: Parameters
     feature_set: str = ALL_FEATURES
     columns: NDArray[np.intp] | None = None
+    most_rows: int | None = None
 
     def fit(self, training: TrainingSet, seed: int, threads: int) -> Model:
+        training = training.rows(thinned(training.classes, self.most_rows))
         if self.columns is None:
             return self.method.fit(training, self.parameters, seed, threads)
         narrowed = replace(training, features=np.ascontiguousarray(training.features[:, self.columns]))
@@ -56,6 +59,16 @@ def feature_sets(names: Sequence[str], optional: Mapping[str, Sequence[str]]) ->
     sets = {"core": core} | {f"core and {group}": core | own for group, own in members.items()}
     distinct = {own.tobytes(): (name, own) for name, own in reversed(sets.items()) if own.any() and not own.all()}
     return {name: np.flatnonzero(own) for name, own in reversed(distinct.values())} | {ALL_FEATURES: None}
+
+
+def thinned(classes: NDArray, most: int | None) -> NDArray | slice:
+    """About `most` positions, taken evenly within each class, so that their shares hold and none is lost."""
+    if most is None or len(classes) <= most:
+        return slice(None)
+    members = [np.flatnonzero(classes == code) for code in np.unique(classes)]
+    sizes = [max(round(most * len(own) / len(classes)), min(len(own), _FEWEST_OF_A_CLASS)) for own in members]
+    taken = [own[np.linspace(0, len(own) - 1, size).astype(int)] for own, size in zip(members, sizes, strict=True)]
+    return np.sort(np.concatenate(taken))
 
 
 def fit_blend(

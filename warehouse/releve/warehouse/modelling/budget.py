@@ -21,6 +21,8 @@ class Budget(NamedTuple):
     """On which models are calibrated, and a blend is chosen."""
     inner_rows: int | None
     """The most samples that such a fold trains on."""
+    blend_rows: Mapping[str, int]
+    """The most samples that these learners take in a blend, since each one slows their fit and the map."""
 
     def affordable(self, grid: Grid) -> Grid:
         """A parameter keeps at least its smallest value, so one that the user fixed is never changed."""
@@ -35,7 +37,10 @@ class Budget(NamedTuple):
         return min(in_full, self.fits or in_full)
 
 
-BUDGETS = {"default": Budget(3, 12, {"trees": 250}, QUICK, 3, 1_500), "paper": Budget(30, None, {}, FULL, 10, None)}
+BUDGETS = {
+    "default": Budget(3, 12, {"trees": 250}, QUICK, 3, 1_500, {"svm": 3_000, "extra_trees": 20_000, "forest": 20_000}),
+    "paper": Budget(30, None, {}, FULL, 10, None, {}),
+}
 
 
 def untuned(grid: Grid) -> dict[str, float]:

@@ -17,7 +17,7 @@ from releve.udfs.learners.base import Learner, Parameters
 from releve.udfs.sample_filter import within_percentiles
 from releve.udfs.tuning import Score, search
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.modelling.blending import Candidate, Trial, feature_sets, fit_blend
+from releve.warehouse.modelling.blending import Candidate, Trial, feature_sets, fit_blend, thinned
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned, untuned
 from releve.warehouse.modelling.ensemble import BLEND, Ensemble, Member, used_columns
 from releve.warehouse.modelling.samples import SampleSet
@@ -133,8 +133,8 @@ class Trainer:
                 firsts = self._dealt(own, 2, budget.halves, only_first=True)
                 halves = [(train[self._passes(own[train])], test) for train, test in firsts]
             if training.calibrate or training.combine == "blend":
-                dealt = self._dealt(kept, budget.inner_folds, 1)
-                inner_folds = [(self._thinned(train, kept), test) for train, test in dealt]
+                dealt, classes = self._dealt(kept, budget.inner_folds, 1), self._samples.classes[kept]
+                inner_folds = [(train[thinned(classes[train], budget.inner_rows)], test) for train, test in dealt]
             lessons.append(Lesson(year, own, kept, halves, inner_folds))
         jobs = [(kind, lesson) for lesson in lessons for kind in kinds]
         outer, inner = (threads, 1) if len(jobs) >= threads else (1, threads)
@@ -181,28 +181,16 @@ class Trainer:
         )
         return [(np.flatnonzero(~own), np.flatnonzero(own)) for own in tests if own.any() and not own.all()]
 
-    def _thinned(self, positions: NDArray, rows: NDArray) -> NDArray:
-        """Evenly within each class, so that their shares stay as they are and none is lost."""
-        share, classes = (
-            (self._budget.inner_rows or len(positions)) / len(positions),
-            self._samples.classes[rows[positions]],
-        )
-        if share >= 1:
-            return positions
-        members = (positions[classes == code] for code in np.unique(classes))
-        taken = (
-            own[np.linspace(0, len(own) - 1, max(round(share * len(own)), min(len(own), 5))).astype(int)]
-            for own in members
-        )
-        return np.sort(np.concatenate(list(taken)))
-
     def _fit(self, kind: str, lesson: Lesson, is_ranked: bool, threads: int) -> Fit:
         name, is_blend = f"{kind}_{lesson.year}" if lesson.year else kind, kind == BLEND
         names = list(self._settings.learners) if is_blend else [kind]
         tuned = {own: self._tune(own, lesson, is_ranked and not is_blend, threads) for own in names}
+        most_rows = self._budget.blend_rows if is_blend else {}
         sets = feature_sets(self._samples.feature_names, self._settings.training.optional_features)
         candidates = [
-            Candidate(own, self._method(own), tuned[own][0], *columns) for own in names for columns in sets.items()
+            Candidate(own, self._method(own), tuned[own][0], *columns, most_rows.get(own))
+            for own in names
+            for columns in sets.items()
         ]
         training = self._samples.training_set(lesson.kept, self._experiment, candidates[0].method.sees_images)
         model, trials = fit_blend(candidates, training, lesson.inner_folds, is_blend, self._seed, threads)

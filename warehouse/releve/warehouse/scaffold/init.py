@@ -8,7 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import shapely
 
 from releve.warehouse.errors import StudyError, listing
@@ -18,13 +17,12 @@ from releve.warehouse.imagery.describe import describe_imagery
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.labels.describe import describe_labels
 from releve.warehouse.labels.loading import load_labels
-from releve.warehouse.scaffold.recipes import recipe
-from releve.warehouse.scaffold.windows import suggest_windows, whole_years
+from releve.warehouse.scaffold.recipes import Recipe, recipe
+from releve.warehouse.scaffold.suiting import suited_to_installation, suited_to_labels, suited_to_sensor
 from releve.warehouse.scaffold.writing import study_text
 from releve.warehouse.scaffold.years import settle_years, year_start
 from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.base import Settings
-from releve.warehouse.settings.objects import CrownSettings
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 from releve.warehouse.study import Study
 
@@ -49,7 +47,7 @@ def init_study(folder: Path, request: Request) -> list[str]:
     root = folder.resolve()
     if (root / STUDY_FILE).exists():
         raise StudyError(f"{folder / STUDY_FILE} already exists. Edit it, delete it, or choose another folder.")
-    chosen = recipe(request.recipe) if request.recipe else None
+    chosen = recipe(request.recipe)
     inputs = InputFiles(root)
 
     def as_written(path: str) -> str:
@@ -62,12 +60,15 @@ def init_study(folder: Path, request: Request) -> list[str]:
     ]
     objects = load_labels(labels, {}, root, LON_LAT).objects
     sensors, notes = describe_imagery(list(map(as_written, request.imagery)), inputs, request.year, request.sensor)
+    legend = {name: own for name, own in chosen.study.pop("legend", {}).items() if name in set(objects["class"])}
+    legend = annex1_legend() if any(source.sites for source in labels) else legend
     document: dict[str, Any] = {
-        "sensors": {name: _keys(own) | year_start(objects) for name, own in sensors.items()},
+        **chosen.study,
+        "sensors": {name: _keys(own) | year_start(objects) | chosen.every_sensor for name, own in sensors.items()},
         "labels": list(map(_keys, labels)),
         "experiments": {name: {"sensors": [name]} for name in sensors},
         **({"area": {"path": as_written(request.area)}} if request.area else {}),
-        **({"legend": annex1_legend()} if any(source.sites for source in labels) else {}),
+        **({"legend": legend} if legend else {}),
     }
 
     def study() -> Study:
@@ -80,21 +81,15 @@ def init_study(folder: Path, request: Request) -> list[str]:
     for name, sensor in found.items():
         document["sensors"][name]["grid"] = _grid(sensor)
     labelled = [sensor for sensor in found.values() if labelled_years & set(sensor.years)] or list(found.values())
-    if idle := [name for name, sensor in found.items() if sensor not in labelled]:
-        notes.append(f"No label holds in the years of {listing(idle)}, so no experiment uses that imagery.")
-    document["experiments"] = {
-        sensor.name if len(labelled) > 1 else "main": {
-            "sensors": [sensor.name],
-            **_with_windows(
-                _for_these_labels(chosen, objects) if chosen else _default_experiment(sensor), sensor, notes
-            ),
-        }
-        for sensor in labelled
-    }
+    has_polygons = bool((shapely.area(objects.geometry.array) > 0).any())
+    parents = [own["parent"] for own in document.get("legend", {}).values() if "parent" in own]
+    experiment = suited_to_installation(suited_to_labels(chosen.experiment, has_polygons, parents, notes), notes)
+    idle = [sensor for sensor in found.values() if sensor not in labelled]
+    document["experiments"] = _experiments(chosen._replace(experiment=experiment), labelled, idle, notes)
     # Problems with labels are mended in the file, so it is written even then. The check that follows reports them.
     with suppress(StudyError):
         if block_size := study().labels.block_size_m:
-            document["validation"] = {"block_size_m": block_size}
+            document.setdefault("validation", {})["block_size_m"] = block_size
     root.mkdir(parents=True, exist_ok=True)
     (root / STUDY_FILE).write_text(study_text(parse_settings(document, STUDY_FILE)), encoding="utf-8")
     inputs.save()
@@ -120,30 +115,19 @@ def _grid(sensor: Sensor) -> dict[str, Any]:
     }
 
 
-def _for_these_labels(experiment: dict[str, Any], objects: gpd.GeoDataFrame) -> dict[str, Any]:
-    """A recipe for objects has to delineate them where the labels draw none."""
-    if experiment.get("unit") != "object" or (shapely.area(objects.geometry.array) > 0).any():
-        return experiment
-    return experiment | {"objects": experiment["objects"] | {"crowns": {"radius_m": CrownSettings().radius_m}}}
-
-
-def _default_experiment(sensor: Sensor) -> dict[str, Any]:
-    symbols = {band.symbol for band in sensor.bands.values()}
-    has_ndvi = {"N", "R"} <= symbols and "ndvi" not in map(str.casefold, sensor.bands)
-    return {"learners": {"forest": {"trees": 200}}, "features": {"indices": ["NDVI"] * has_ndvi}}
-
-
-def _with_windows(experiment: dict[str, Any], sensor: Sensor, notes: list[str]) -> dict[str, Any]:
-    """Windows that suit the sensor's dates, unless a recipe has its own, and the years that fill them."""
-    if "windows" in experiment.get("features", {}):
-        return experiment
-    windows = suggest_windows(sensor)
-    experiment = experiment | {"features": experiment.get("features", {}) | {"windows": windows}}
-    whole = whole_years(sensor, windows)
-    if partial := sorted(set(sensor.years) - set(whole)):
-        notes.append(
-            f"{sensor.name} covers only part of the season in {listing(partial)}, which would show as false change. "
-            "That is left out of map_years."
-        )
-        return experiment | {"map_years": whole}
-    return experiment
+def _experiments(
+    recipe: Recipe, labelled: Sequence[Sensor], idle: Sequence[Sensor], notes: list[str]
+) -> dict[str, dict[str, Any]]:
+    """One for each labelled sensor. Where the recipe gives all sensors the same band, one for all of them."""
+    if recipe.every_sensor.get("prepare", {}).get("grey"):
+        return {"main": {"sensors": [sensor.name for sensor in (*labelled, *idle)], **recipe.experiment}}
+    if idle:
+        names = listing(sensor.name for sensor in idle)
+        notes.append(f"No label holds in the years of {names}, so no experiment uses that imagery.")
+    return {
+        sensor.name if len(labelled) > 1 else "main": {
+            "sensors": [sensor.name],
+            **suited_to_sensor(recipe.experiment, sensor, notes),
+        }
+        for sensor in labelled
+    }
