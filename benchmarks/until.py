@@ -14,8 +14,8 @@ def build_until(folder: object, name: str) -> Workflow:
 
 
 if __name__ == "__main__":
-    from releve.warehouse.export.folder import export
+    from releve.warehouse.export.folder import export_maps_and_tables
 
     built = build_until(*sys.argv[1:])
     built.publish()
-    export(built.study)
+    export_maps_and_tables(built.study)

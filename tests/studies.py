@@ -13,7 +13,7 @@ from affine import Affine
 
 from releve.warehouse.access import open_catalog
 from releve.warehouse.check import check_study
-from releve.warehouse.export.folder import export
+from releve.warehouse.export.folder import export_maps_and_tables
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
 
@@ -99,7 +99,7 @@ def build(root, until=None):
     wanted = [key for key, step in workflow.steps.items() if until in (None, step.name)]
     computed = [key for key in workflow.with_all_they_need(wanted) if workflow.run(key)]
     workflow.publish()
-    export(study)
+    export_maps_and_tables(study)
     return computed
 
 

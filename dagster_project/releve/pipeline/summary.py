@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from releve.sql import literal
 from releve.warehouse.access import open_catalog
 from releve.warehouse.errors import listing
+from releve.warehouse.export.folder import REPORT
 from releve.warehouse.storage.layout import CATALOG
 from releve.warehouse.study import Study
 
@@ -40,7 +41,9 @@ def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Co
                 _print_areas(db, of_experiment, console)
         if "comparisons" in shown:
             _print_comparisons(db, study, console)
-    maps = [path for path in files if path.suffix == ".tif"]
+    maps = [path for path in files if path.suffix == ".tif" and path.parent.name == "maps"]
+    if REPORT in files:
+        console.print(f"Report:  {folder / REPORT}")
     if maps:
         console.print(f"Maps:    {folder / maps[0]}" + (f" and {len(maps) - 1} more" if maps[1:] else ""))
     console.print(f"Tables:  {folder / 'out' / 'tables'}\nCatalog: {folder / CATALOG}")
