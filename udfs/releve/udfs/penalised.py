@@ -44,8 +44,8 @@ class PenalisedLearner(Learner):
 
     def _path(self, training: TrainingSet, costs: set[float]) -> Iterator[tuple[float, LinearModel]]:
         classes, codes = np.unique(training.classes, return_inverse=True)
-        centre, scale = centre_and_scale(training.features)
-        centre, varying = centre.astype(np.float32), np.flatnonzero(scale)
+        mean, scale = centre_and_scale(training.features)
+        centre, varying = mean.astype(np.float32), np.flatnonzero(scale)
         rows = standardise(training.features[:, varying], centre[varying].astype(float), scale[varying])
         solver = self._solver(rows, codes, training.weights())
         for c in sorted(costs.union(STEPPING_STONES[max(costs) > STEPPING_STONES])):

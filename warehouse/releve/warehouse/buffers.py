@@ -59,8 +59,8 @@ def buffer_breaches(db: Database, experiment: Experiment) -> list[str]:
 
 def _neighbours_m(db: Database, experiment: Experiment) -> float:
     """Just past the corner of the square of cells that touch a cell, or that smoothing mixes into it."""
-    cells = db.sql('select min("row"), max("row"), min(col), max(col) from samples').fetchall()[0]
-    rows, cols = (side.ravel() for side in np.meshgrid(np.linspace(*cells[:2], 5), np.linspace(*cells[2:], 5)))
+    top, bottom, left, right = db.sql('select min("row"), max("row"), min(col), max(col) from samples').fetchall()[0]
+    rows, cols = (side.ravel() for side in np.meshgrid(np.linspace(top, bottom, 5), np.linspace(left, right, 5)))
     grid, radius = experiment.grid, max(experiment.settings.cleaning.smoothing_radius, 1)
     centre, *corners = (
         np.array(transformer(grid.crs, experiment.study.crs).transform(*grid.centres(rows + down, cols + across)))
