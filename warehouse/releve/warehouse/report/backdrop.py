@@ -63,8 +63,11 @@ class Backdrop:
         low, high = (
             np.percentile(some, [1, 99], axis=1).astype(np.float32) if some.size else np.zeros((2, 1), np.float32)
         )
-        # One range for all bands keeps their hues, and each band's own floor takes the haze out.
-        return [_jpeg(image, low[:, None, None], float((high - low).max()) or 1) for image in images]
+        # A photograph's bytes are made for the eye. Reflectance needs a curve, and each band's haze taken out.
+        is_photograph = 2 < high.max() <= 255
+        low = np.full_like(low, low.min() / 2) if is_photograph else low
+        span = 1.15 * float((high - low).max()) or 1
+        return [_jpeg(image, low[:, None, None], span, 1 if is_photograph else 0.6) for image in images]
 
     def _clearest_days(self, rows: NDArray, cols: NDArray) -> list[date | None]:
         """Among equally clear ones, the nearer to the middle of the season comes first."""
@@ -105,11 +108,12 @@ def _by_tile(cells: NDArray) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(cells)]))
 
 
-def _jpeg(image: NDArray[np.float32], low: NDArray, span: float) -> str:
+def _jpeg(image: NDArray[np.float32], low: NDArray, span: float, gamma: float) -> str:
     is_empty = np.isnan(image).any(axis=0)
     image -= low
     image /= span
-    np.sqrt(np.fmin(np.fmax(image, 0, out=image), 1, out=image), out=image)
+    np.fmin(np.fmax(image, 0, out=image), 1, out=image)
+    image **= np.float32(gamma)
     colours = np.empty((*is_empty.shape, 3), np.uint8)
     colours[:] = (image * 255).astype(np.uint8).transpose(1, 2, 0)
     colours[is_empty] = _EMPTY

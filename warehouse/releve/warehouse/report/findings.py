@@ -63,6 +63,8 @@ def findings(subject: Subject) -> Iterator[str]:
     if rejected := areas.get("(rejected)"):
         size = f"{subject.unit.text(rejected)} ({percent(rejected / sum(areas.values()))} of the study area)"
         yield f"In {subject.latest_year}, {size} was too uncertain to be given a class."
+    if unlike := sum(row["area_m2"] for row in subject.latest_rows("inapplicable_areas", status="classified")):
+        yield f"The measured accuracy does not apply to {subject.unit.text(unlike)} that are unlike all labels."
     yield (
         "Areas that are called mapped count cells and carry the map's errors. Prefer the estimates."
         if estimated

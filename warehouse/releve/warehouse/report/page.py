@@ -12,7 +12,7 @@ from markupsafe import Markup
 from releve.warehouse.export.results import Results
 from releve.warehouse.report.figures import SECTIONS, figures_of
 from releve.warehouse.report.findings import cards, findings
-from releve.warehouse.report.methods import methods
+from releve.warehouse.report.methods import changed_settings, methods
 from releve.warehouse.report.problems import notes_of, problem_figures
 from releve.warehouse.report.rendering import render
 from releve.warehouse.report.subject import Subject
@@ -56,6 +56,7 @@ def _experiment(study: Study, subject: Subject) -> dict[str, Any]:
         "notes": notes_of(study, subject.name),
         "problems": list(problem_figures(subject)),
         "methods": methods(subject),
+        "settings": changed_settings(subject),
     }
 
 

@@ -1,9 +1,10 @@
 """What went wrong with the data, or deserves a second look."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
-from releve.warehouse.export.results import as_rows
-from releve.warehouse.report.subject import Figure, Subject
+from releve.warehouse.export.results import Row, as_rows
+from releve.warehouse.report.subject import Figure, Subject, grouped
 from releve.warehouse.report.words import percent
 from releve.warehouse.study import Study
 
@@ -23,10 +24,10 @@ def notes_of(study: Study, experiment: str) -> list[str]:
 
 def problem_figures(subject: Subject) -> Iterator[Figure]:
     yield from _label_problems(subject)
-    doubted = [row for row in subject.rows("review_queue") if row["source"]]
+    doubted = [years[0] for years in grouped(subject.rows("review_queue"), "object_id") if years[0]["source"]]
     if doubted:
         table = [
-            [f"{row['source']}, row {row['source_row']}", row["class"], row["predicted"], percent(row["confidence"])]
+            [_place(row), row["class"], row["predicted"], percent(row["confidence"])]
             for row in doubted[:_MOST_EXAMPLES]
         ]
         yield Figure(
@@ -35,6 +36,10 @@ def problem_figures(subject: Subject) -> Iterator[Figure]:
             table=[["Label", "Labelled as", "Looks like", "Confidence"], *table],
             is_wide=True,
         )
+
+
+def _place(label: Row) -> str:
+    return f"{PurePath(label['source']).name}, row {label['source_row']}"
 
 
 def _label_problems(subject: Subject) -> Iterator[Figure]:
@@ -48,7 +53,7 @@ def _label_problems(subject: Subject) -> Iterator[Figure]:
     table = [
         [
             row["reason"],
-            f"{row['source']}, row {row['source_row']}",
+            _place(row),
             f"{row['n_labels']:,}",
             f"{row['n_left_out']:,}",
         ]
@@ -59,6 +64,6 @@ def _label_problems(subject: Subject) -> Iterator[Figure]:
         yield Figure(
             "Labels that could not be used in full",
             "By kind of problem. Left out means in at least one year. The table label_problems lists every label.",
-            table=[["What was wrong with the first", "The first", "Labels affected", "Left out"], *table],
+            table=[["Problem", "For example", "Labels affected", "Left out"], *table],
             is_wide=True,
         )

@@ -1,5 +1,7 @@
 """The templates. Whatever is put into one is escaped."""
 
+import re
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -11,6 +13,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.tests["words"] = lambda cell: not re.match(r"[<>+−]?\d|–", str(cell))
 
 
 def render(template: str, **values: object) -> Markup:

@@ -95,4 +95,4 @@ def is_class(label: str) -> bool:
 
 def cut_to(most: int, total: int, which: str) -> str:
     """What a caption says where a chart leaves rows out."""
-    return f" Shown are the {most} {which} of {total:,}." if total > most else ""
+    return f" Only the {which} {most} of {total:,} are shown." if total > most else ""

@@ -12,6 +12,19 @@ DESIGNS = {
     "other_years": "on the training places in other years",
     "random_pixels": "on random pixels (optimistic)",
 }
+_LEARNERS = {
+    "forest": "a random forest",
+    "extra_trees": "extremely randomized trees",
+    "lightgbm": "gradient-boosted trees",
+    "c50": "boosted C5.0 trees",
+    "svm": "a radial support vector machine",
+    "linear_svm": "a linear support vector machine",
+    "lda": "linear discriminant analysis",
+    "logistic_l1": "logistic regression with an L1 penalty",
+    "logistic_l2": "logistic regression with an L2 penalty",
+    "cnn": "a pretrained neural network",
+    "alexnet": "AlexNet",
+}
 
 
 class AreaUnit(NamedTuple):
@@ -71,3 +84,12 @@ def zone_name(zone: str) -> str:
 
 def band_name(band: Mapping[str, Any]) -> str:
     return f"{metres(band['elevation_from_m']).removesuffix(' m')} to {metres(band['elevation_to_m'])}"
+
+
+def listed(sentence: str, *items: object) -> list[str]:
+    """The sentence with the items that are not empty or false in place of its {}, if there are any."""
+    return [sentence.format(series(filter(None, items), len(items)))] if any(items) else []
+
+
+def learner_name(learner: str) -> str:
+    return _LEARNERS.get(learner, spaced(learner))

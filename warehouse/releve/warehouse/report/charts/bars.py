@@ -8,7 +8,7 @@ from markupsafe import Markup
 from releve.warehouse.report.charts.drawing import BLUE, FAINT, INK, WIDTH, Drawing, Scale, margin_for
 
 MOST_ROWS = 25
-_MOST_LETTERS = 25
+_MOST_LETTERS = 24
 
 
 class Bar(NamedTuple):
@@ -36,7 +36,7 @@ def stacks(rows: Mapping[str, Mapping[str, float]], colours: Mapping[str, str], 
     bottom = _axis(drawing, scale, 24 * len(rows) + 4, axis)
     for position, (label, parts) in enumerate(rows.items()):
         y, start = 24 * position + 14, 0.0
-        drawing.text(left - 8, y, label, "end", _MOST_LETTERS)
+        drawing.label(left - 8, y, label, _MOST_LETTERS)
         for name in (name for name in colours if parts.get(name)):
             width = max(scale(start + parts[name]) - scale(start) - 0.7, 0.3)
             drawing.box(scale(start), y - 8, width, 16, colours[name], f"{name}: {parts[name]:,.1f}")
@@ -52,10 +52,10 @@ def _rows(
     scale = Scale([*values, *reach], left + 4, WIDTH - 6 - margin_for((row.text for row in rows), 24))
     middles = [12]
     for row in rows[1:]:
-        middles.append(middles[-1] + (24 if row.label else 14))
+        middles.append(middles[-1] + (25 if row.label else 13))
     bottom = _axis(drawing, scale, middles[-1] + 14, axis)
     for row, y in zip(rows, middles, strict=False):
-        drawing.text(left - 8, y, row.label, "end", _MOST_LETTERS)
+        drawing.label(left - 8, y, row.label, _MOST_LETTERS)
         drawing.text(WIDTH - 2, y, row.text, "end")
         if row.value is None:
             continue

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,9 @@ from markupsafe import Markup
 
 from releve.warehouse.report.rendering import render
 
-WIDTH = 480
+WIDTH = 440
 INK, FAINT, RULE = "#1f2a2e", "#5c6b70", "#e3e8e8"
 BLUE, ORANGE, GREY = "#0072b2", "#d9822b", "#9aa5a8"
-LETTER = 6.7
-"""About the width of one."""
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f]")
 
 
@@ -31,8 +30,8 @@ class Scale:
         finite = [value for value in values if math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
         high = high if high - low > 1e-9 * abs(high) else low + (abs(low) or 1)
-        power = 10 ** math.floor(math.log10((high - low) / 5))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 5.001 >= high - low)
+        power = 10 ** math.floor(math.log10((high - low) / 6))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 6.001 >= high - low)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
         self._low, self._high = (low, high) if is_tight else (first * step, last * step)
         self._start, self._end = start, end
@@ -64,6 +63,15 @@ class Drawing:
         short = shortened(text, most)
         self.add("text", short, text * (short != text), x=x, y=y + 4, text_anchor=anchor, **{"fill": INK, **more})
 
+    def label(self, right: float, y: float, text: str, most: int) -> None:
+        """A row's name. A long one with spaces takes two lines."""
+        first, *rest = textwrap.wrap(text, most + 3, break_long_words=False, break_on_hyphens=False) or [""]
+        if len(text) <= most:
+            self.text(right, y, text, "end")
+            return
+        for offset, part in zip((-5.5, 5.5), (first, " ".join(rest)), strict=True) if rest else [(0, first)]:
+            self.text(right, y + offset, part, "end", most + 3, font_size=11)
+
     def line(self, x1: float, y1: float, x2: float, y2: float, colour: str = RULE, **more: object) -> None:
         self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, **more)
 
@@ -74,7 +82,7 @@ class Drawing:
         """Names and colours in rows. Returns where they end."""
         x, y = 0.0, top + 12
         for name, colour in colours:
-            width = 28 + LETTER * len(shortened(name, 30))
+            width = 20 + margin_for([name], 30)
             x, y = (0.0, y + 19) if x + width > self._width else (x, y)
             self.box(x, y - 6, 12, 12, colour)
             self.text(x + 17, y, name, most=30)
@@ -91,4 +99,17 @@ def shortened(text: str, most: int) -> str:
 
 
 def margin_for(labels: Iterable[str], most: int) -> float:
-    return 10 + LETTER * min(most, max(map(len, labels), default=0))
+    """Room for the longest, from about the widths of Arial's letters."""
+
+    def width(letter: str) -> float:
+        return (
+            3.9
+            if letter in "ijlftrI .,:'()-"
+            else 11
+            if letter in "mw%…" or letter > "\u2e80"
+            else 9
+            if letter.isupper()
+            else 7.1
+        )
+
+    return 10 + max((sum(map(width, shortened(label, most))) for label in labels), default=0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from releve.warehouse.report.charts.drawing import FAINT, LETTER, WIDTH, Drawing, Scale, margin_for, shortened
+from releve.warehouse.report.charts.drawing import FAINT, WIDTH, Drawing, Scale, margin_for
 
 MOST_LINES = 10
 _TOP, _BOTTOM = 28, 230
@@ -33,7 +33,7 @@ def lines(drawn: Sequence[Line], x_title: str, y_title: str, ticks: Mapping[floa
         drawing.text(left - 6, y_of(value), label, "end", fill=FAINT)
     taken = -math.inf
     for value, label in sorted((ticks or x_of.ticks).items()):
-        half = LETTER * len(shortened(label, 10)) / 2
+        half = margin_for([label], 10) / 2 - 4
         if x_of(value) - half > taken:
             drawing.line(x_of(value), _BOTTOM, x_of(value), _BOTTOM + 4, FAINT)
             drawing.text(x_of(value), _BOTTOM + 14, label, "middle", 10, fill=FAINT)

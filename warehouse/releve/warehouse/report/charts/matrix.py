@@ -9,7 +9,9 @@ from releve.warehouse.report.charts.drawing import BLUE, FAINT, INK, ORANGE, WID
 from releve.warehouse.report.words import percent
 
 MOST_CLASSES = 20
-_MOST_LETTERS, _ROW = 22, 24
+MOST_IN_A_COLUMN = 10
+"""A matrix of more classes needs the width of the page."""
+_ROW = 24
 _REST = "(all others)"
 
 
@@ -25,7 +27,8 @@ def matrix(
     for pair, amount in amounts.items():
         row, column = (name if name in cells else _REST for name in pair)
         cells[row][column] = cells[row].get(column, 0) + amount
-    labels = margin_for(cells, _MOST_LETTERS)
+    most = 40 if len(cells) > MOST_IN_A_COLUMN else 20
+    labels = margin_for(cells, most)
     left, top, slant = labels + 20, 0.72 * labels + 28, 0.5 * labels
     texts = (as_text(amount) for row in cells.values() for amount in row.values())
     side = max(margin_for(texts, 9) - 4, min(64, (WIDTH - left - slant) / len(cells)))
@@ -36,8 +39,8 @@ def matrix(
     places = {name: left + side * position for position, name in enumerate(cells)}
     for position, (name, row) in enumerate(cells.items()):
         y, slanted = top + _ROW * position, f"translate({places[name] + side / 2:.0f} {top - 8:.0f}) rotate(-45)"
-        drawing.text(left - 6, y + _ROW / 2, name, "end", _MOST_LETTERS)
-        drawing.text(0, 0, name, most=_MOST_LETTERS, transform=slanted)
+        drawing.label(left - 6, y + _ROW / 2, name, most)
+        drawing.text(0, 0, name, most=most, transform=slanted)
         for other, amount in row.items():
             share = amount / (sum(row.values()) or 1)
             tip = f"{row_title} {name}, {column_title.lower()} {other}: {as_text(amount)} ({percent(share)} of the row)"

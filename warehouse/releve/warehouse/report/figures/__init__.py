@@ -18,6 +18,8 @@ SECTIONS: Mapping[str, Mapping[str, Draw]] = {
         "class_accuracy": accuracy.class_accuracy,
         "accuracy": accuracy.overall_accuracy,
         "accuracy_by_year": accuracy.accuracy_by_year,
+        "accuracy_by_coverage": accuracy.accuracy_by_coverage,
+        "inapplicable_areas": accuracy.inapplicable_areas,
         "accuracy_estimates": reference.accuracy_estimates,
         "agreement": reference.agreement,
         "disagreement": reference.disagreement,
@@ -36,10 +38,12 @@ SECTIONS: Mapping[str, Mapping[str, Draw]] = {
         "class_spectra": spectra.class_spectra,
         "importance": features.importance,
         "selected_features": features.selected_features,
+        "separating_features": features.separating_features,
+        "separability": features.separability,
         "best_subsets": features.best_subsets,
         "accuracy_curve": features.accuracy_curve,
     },
-    "Comparisons": {"comparisons": comparisons.comparisons},
+    "Comparisons": {"comparisons": comparisons.comparisons, "model_choice": comparisons.model_choice},
 }
 
 

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from releve.warehouse.export.results import Row
-from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, dots
+from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
-from releve.warehouse.report.charts.matrix import MOST_CLASSES, matrix
-from releve.warehouse.report.subject import Figure, Subject, cut_to
+from releve.warehouse.report.charts.lines import Line, lines
+from releve.warehouse.report.charts.matrix import MOST_CLASSES, MOST_IN_A_COLUMN, matrix
+from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped, label_of
 from releve.warehouse.report.words import DESIGNS, percent, spaced
 
 SIDES = {"users": ("Right where mapped (user's)", BLUE), "producers": ("Found (producer's)", ORANGE)}
+_FEWEST_SAMPLES = 20
 _TESTS = {
     "test_labels": "Test labels",
     "unseen_groups": "Held-out places",
@@ -77,9 +79,9 @@ def _confusion(subject: Subject) -> Iterator[Figure]:
         "Confusion matrix",
         f"Test samples, {DESIGNS[headline['design']]}. Blue ones are right, and orange ones are mistakes."
         + f" Counts are means over {headline['n_repeats']} repeats." * (headline["n_repeats"] > 1)
-        + cut_to(MOST_CLASSES, n_classes, "largest classes"),
+        + cut_to(MOST_CLASSES, n_classes, "largest"),
         matrix(means, "Labelled as", "Mapped as", lambda n: f"{n:,.0f}" if n >= 1 else f"{n:.1f}"),
-        is_wide=n_classes > 10,
+        is_wide=n_classes > MOST_IN_A_COLUMN,
     )
 
 
@@ -124,3 +126,37 @@ def accuracy_by_year(subject: Subject) -> Iterator[Figure]:
 
 def _beside_headline(label: str, row: Row) -> Bar:
     return score(label, row, "overall_accuracy", BLUE if row["is_final"] else GREY, digits=1)
+
+
+def accuracy_by_coverage(subject: Subject) -> Iterator[Figure]:
+    rows = [row for row in subject.latest_rows("accuracy_by_coverage") if row["n"] >= _FEWEST_SAMPLES]
+    drawn = [
+        Line(
+            f"By {own[0]['measure']}",
+            colour,
+            sorted((100 * row["map_share"], 100 * row["overall_accuracy"]) for row in own),
+        )
+        for own, colour in zip(grouped(rows, "measure"), (BLUE, ORANGE), strict=False)
+    ]
+    if len({row["map_share"] for row in rows}) > 1:
+        yield Figure(
+            "Accuracy of the surest ground",
+            f"Held-out accuracy if only the surest part of the map of {rows[0]['year']} is kept.",
+            lines(drawn, "Share of the map that is kept, %", "Overall accuracy, %"),
+        )
+
+
+def inapplicable_areas(subject: Subject) -> Iterator[Figure]:
+    rows = sorted(
+        (row for row in subject.latest_rows("inapplicable_areas") if row["share"]), key=lambda row: -row["share"]
+    )
+    shares = [
+        Bar(label_of(row), 100 * row["share"], percent(row["share"], 1), subject.colour(label_of(row))) for row in rows
+    ]
+    if shares:
+        yield Figure(
+            f"Ground unlike the labels in {rows[0]['year']}",
+            "The measured accuracy does not apply there. The map's layer Dissimilarity shows where it lies."
+            + cut_to(MOST_ROWS, len(rows), "highest"),
+            bars(shares[:MOST_ROWS], "Share of the class's mapped area, %"),
+        )

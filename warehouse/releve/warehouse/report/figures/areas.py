@@ -16,6 +16,8 @@ _REASONS = {
     "spectral_distance": "It is too unlike the labelled ground",
     "too_few_votes": "Too few models agreed",
     "best_model_disagrees": "The vote was close, and the best model disagreed",
+    "small_margin": "Two classes were about equally likely",
+    "not_applicable": "It is unlike all training samples",
     "no_imagery": "No image covers it",
     "never_clear": "No image of it is clear",
     "too_few_clear_dates": "Too few images of it are clear",
@@ -108,7 +110,7 @@ def unclassified_areas(subject: Subject) -> Iterator[Figure]:
     if rows := subject.latest_rows("unclassified_areas", zone=WHOLE_AREA):
         table = [
             [
-                _REASONS.get(row["reason"], f"{row['status'].capitalize()}: {spaced(row['reason'])}"),
+                _REASONS.get(row["reason"], spaced(row["reason"]).capitalize()),
                 label_of({**row, "class": None}).strip("()"),
                 subject.unit.number(row["area_m2"]),
                 percent(row["share"], 1),

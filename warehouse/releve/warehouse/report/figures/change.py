@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from releve.warehouse.export.results import Row
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars
-from releve.warehouse.report.charts.matrix import MOST_CLASSES, matrix
+from releve.warehouse.report.charts.drawing import BLUE
+from releve.warehouse.report.charts.matrix import MOST_CLASSES, MOST_IN_A_COLUMN, matrix
 from releve.warehouse.report.subject import Figure, Subject, cut_to, label_of
 from releve.warehouse.report.words import percent
 
@@ -32,7 +33,7 @@ def area_change(subject: Subject) -> Iterator[Figure]:
                 label_of(row),
                 row["change_m2"] / unit.square_metres,
                 f"{unit.number(row['change_m2'], '+')} ({relative_change(row)})",
-                subject.colour(label_of(row)),
+                subject.colour(label_of(row)) if table == "area_change" else BLUE,
             )
             for row in sorted(rows[:MOST_ROWS], key=lambda row: -row["change_m2"])
         ]
@@ -63,7 +64,7 @@ def transitions(subject: Subject) -> Iterator[Figure]:
         yield Figure(
             f"What became what, {first} to {last}",
             f"Mapped area in {subject.unit.name}. Blue ground kept its class, and orange ground changed."
-            + cut_to(MOST_CLASSES, n_classes, "largest classes"),
+            + cut_to(MOST_CLASSES, n_classes, "largest"),
             matrix(areas, f"In {first}", f"In {last}", subject.unit.number),
-            is_wide=n_classes > 10,
+            is_wide=n_classes > MOST_IN_A_COLUMN,
         )

@@ -6,7 +6,7 @@ from releve.warehouse.report.charts.bars import MOST_ROWS, dots
 from releve.warehouse.report.charts.drawing import BLUE, GREY
 from releve.warehouse.report.figures.accuracy import score
 from releve.warehouse.report.subject import Figure, Subject, cut_to
-from releve.warehouse.report.words import DESIGNS, percent
+from releve.warehouse.report.words import DESIGNS, learner_name, percent
 
 _SIGNIFICANT = 0.05
 
@@ -34,8 +34,8 @@ def comparisons(subject: Subject) -> Iterator[Figure]:
     for row in subject.results.rows("comparisons", design=design):
         if subject.name in (row["experiment"], row["other"]):
             is_first = row["experiment"] == subject.name
-            other_wins = ((row["n_only_other_right"] or 0) > (row["n_only_right"] or 0)) == is_first
-            verdict = "better" if other_wins else "worse"
+            lead = ((row["n_only_other_right"] or 0) - (row["n_only_right"] or 0)) * (1 if is_first else -1)
+            verdict = f"right on {abs(lead):,} {'more' if lead > 0 else 'fewer'}"
             if row["mcnemar_p"] is None or row["mcnemar_p"] >= _SIGNIFICANT:
                 verdict = "no clear difference" if row["n_shared"] else "no labels in common"
             p_value = (
@@ -46,7 +46,27 @@ def comparisons(subject: Subject) -> Iterator[Figure]:
     if table:
         yield Figure(
             f"Compared with {subject.name}",
-            "By McNemar's test on the labels that both tested in the first repeat. A difference is called clear "
-            f"where p is below {_SIGNIFICANT}, without allowing for the number of comparisons.",
-            table=[["Experiment", "Accuracy", "p", "Verdict"], *table],
+            "Accuracy counts samples, and McNemar's test counts each label once, so the two can disagree. Both are of "
+            f"the first repeat. A difference is called clear where p is below {_SIGNIFICANT}.",
+            table=[["Experiment", "Accuracy", "p", "Labels"], *table],
+        )
+
+
+def model_choice(subject: Subject) -> Iterator[Figure]:
+    rows = sorted(subject.rows("model_choice"), key=lambda row: (-row["weight"], row["log_loss"] or 0))
+    table = [
+        [
+            learner_name(row["learner"]).removeprefix("a ")
+            + f" ({row['feature_set']})" * (row["feature_set"] != "all"),
+            percent(row["overall_accuracy"], 1),
+            "–" if row["log_loss"] is None else f"{row['log_loss']:.3f}",
+            percent(row["weight"] or None),
+        ]
+        for row in rows
+    ]
+    if table:
+        yield Figure(
+            "Models that were tried",
+            "Scored on inner folds of the training places. They made the choice, and are not the map's accuracy.",
+            table=[["Model", "Accuracy", "Log loss", "Share of the blend"], *table],
         )

@@ -75,7 +75,7 @@ def abundance(subject: Subject) -> Iterator[Figure]:
     if zones:
         yield Figure(
             f"Abundance in {rows[0]['year']}",
-            "The share of each class that counts towards diversity." + cut_to(MOST_ROWS, len(zones), "first zones"),
+            "The share of each class that counts towards diversity." + cut_to(MOST_ROWS, len(zones), "first"),
             class_stacks(subject, zones, "Share, %"),
         )
 
@@ -136,7 +136,7 @@ def _shift_by_elevation(subject: Subject) -> Iterator[Figure]:
 
 
 def forest_limits(subject: Subject) -> Iterator[Figure]:
-    if rows := subject.latest_rows("forest_limits"):
+    if (rows := subject.latest_rows("forest_limits")) and (rule := subject.settings.summary.forest_limit):
         table = [
             [
                 zone_name(row["zone"]),
@@ -147,7 +147,8 @@ def forest_limits(subject: Subject) -> Iterator[Figure]:
         ]
         yield Figure(
             f"Forest limit in {rows[0]['year']}",
-            "Where mapped forest falls below half of the ground, and the elevation below which 95% of it lies.",
+            f"Where the mapped forest falls below {rule.share_pct}% of the ground, and the elevation below which "
+            f"{rule.percentile:g}% of it lies.",
             table=[["Zone", "Forest limit", "Highest forest"], *table],
         )
 

@@ -30,7 +30,7 @@ def class_spectra(subject: Subject) -> Iterator[Figure]:
     wavelengths = band_wavelengths(subject.results, sensor)
     indices = [index.lower() for index in subject.settings.features.indices]
     families = _families(next(iter(means.values())), {*wavelengths, *indices})
-    caption = f"The mean of each class's samples in {year}." + cut_to(MOST_LINES, len(classes), "largest classes")
+    caption = f"The mean of each class's samples in {year}." + cut_to(MOST_LINES, len(classes), "largest")
     windows = list(subject.settings.features.windows)
     of_bands = [name for name, features in families.items() if len(features.keys() & wavelengths.keys()) > 2]
     # Of many dates, the middle one shows the spectrum, and the course through the year shows the rest.
@@ -92,7 +92,7 @@ def _spectrum(
         ]
         places = sorted([*places, *gaps])
     chart = lines(_lines(subject, means, places), "Band" if ticks else "Wavelength, nm", "Value", ticks)
-    return Figure("Spectra" + f": {spaced(family)}" * bool(family), caption, chart)
+    return Figure("Spectra" + f": {spaced(family)}" * (family not in ("", "mean")), caption, chart)
 
 
 def _lines(subject: Subject, means: Means, places: list[tuple[float, str]]) -> list[Line]:

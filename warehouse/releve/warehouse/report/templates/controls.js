@@ -4,6 +4,8 @@ const element = (id) => document.getElementById(id);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const data = JSON.parse(element("data").textContent);
 const view = new MapView(element("map"), { onDraw: showScale, onPoint: showReadout });
+const GREY = make("canvas", { width: 1, height: 1 });
+GREY.getContext("2d").fillRect(0, 0, 1, 1);
 const decoded = new Map();
 let layers, layer, frame, alone, plot;
 let drawing = 0;
@@ -49,9 +51,11 @@ function backdrops() {
 async function paint() {
   const turn = ++drawing;
   element("map").ariaBusy = "true";
-  const pictures = (await Promise.all([backdrops(), overlays()])).flat();
+  const [imagery, map] = await Promise.all([backdrops(), overlays()]);
   if (turn !== drawing) return;
-  view.pictures = pictures;
+  // Imagery that shows through turns grey, so that its colours are not taken for the map's.
+  const greys = imagery.map(({ box }) => ({ image: GREY, box, blend: "saturation", isOverlay: true }));
+  view.pictures = [...imagery, ...greys, ...map].map((picture) => ({ blend: "source-over", ...picture }));
   fade();
   element("map").ariaBusy = "false";
 }

@@ -8,7 +8,7 @@ function hull(boxes) {
 
 class MapView {
   boxes = [];
-  pictures = []; // { image, box, opacity }, from the bottom up
+  pictures = []; // { image, box, opacity, blend }, from the bottom up
   x = 0;
   y = 0;
   scale = 1; // screen pixels per metre
@@ -114,8 +114,8 @@ class MapView {
       width * scale,
       height * scale,
     ];
-    for (const { image, box, opacity } of this.pictures) {
-      context.globalAlpha = opacity;
+    for (const { image, box, opacity, blend } of this.pictures) {
+      Object.assign(context, { globalAlpha: opacity, globalCompositeOperation: blend });
       context.imageSmoothingEnabled = box[2] * scale * devicePixelRatio < image.width;
       context.drawImage(image, ...onScreen(box));
     }
