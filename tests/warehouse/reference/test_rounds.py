@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from typer.testing import CliRunner
 
 from releve.pipeline.cli import app
@@ -24,9 +25,11 @@ from studies import (
     edit,
     frame,
     image,
+    notes,
     plots,
     rows,
     save_raster,
+    save_shapes,
     small_study,
 )
 
@@ -106,7 +109,7 @@ def test_a_round_helps_in_a_year_that_does_not_train_and_is_scored_on_the_same_p
     final = scores[scores["is_final"]]
     assert final[["sample", "round", "n_corrections"]].values.tolist() == [["net", 0, 0], ["net", 1, 60]]
     before, after = final["overall_accuracy"]
-    assert after > before + 0.15
+    assert before < 0.9 and after > 0.98
     assert rows(corrected, "select distinct overall_agreement from agreement") == [(pytest.approx(after),)]
     leaked = (
         "from predictions semi join (from samples where year = 1980) using (sample_id) where design = 'other_years'"
@@ -126,3 +129,33 @@ def test_a_rebuild_keeps_the_rounds_and_a_grid_leaves_out_corrected_cells(correc
     pd.testing.assert_frame_equal(*(frame(own, "from correction_rounds") for own in (root, corrected)))
     [(n_corrected,)] = rows(root, "select count(*) from samples where year = 1980")
     assert len(draw_sample(Study(root), "every", 1980, grid=1).ids) == 60 * 90 - n_corrected
+
+
+def test_shapes_drawn_into_a_round_are_corrections_unless_they_lie_on_a_test(reviewed, tmp_path):
+    root = shutil.copytree(reviewed, tmp_path / "study")
+    path = root / "reference/corrections/round_1/round_1.gpkg"
+    sheet = gpd.read_file(path)
+    added = gpd.GeoDataFrame(
+        {"class": "Heath", "year": 1980}, [0, 1], geometry=[box(12, 40, 2, 2), box(42, 18)], crs=CRS
+    )
+    pd.concat([sheet, added]).to_file(path)
+    build(root, until="samples")
+    cells = rows(root, 'select class, "row", col from samples where year = 1980 order by all')
+    assert cells == [("heath", row, col) for row in (12, 13) for col in (40, 41)]
+    assert "1 corrections lie on test-only labels" in notes(root)
+    pd.concat([sheet, added.drop(columns="year")]).to_file(path)
+    with pytest.raises(StudyError, match=r'has the year "". Give one of 1980, 2020'):
+        build(root)
+
+
+def test_objects_are_queued_with_their_shapes_and_corrected_whole(tmp_path):
+    root = small_study(tmp_path, main__unit="object", main__objects__polygons="crowns.gpkg", validation__folds=2)
+    # The crowns across the stripes' edges are mixed, and so in doubt.
+    crowns = [*(own["geometry"] for own in plots()), *(box(row, 28, 3, 4) for row in (10, 30, 50))]
+    save_shapes(root / "crowns.gpkg", [{"geometry": own} for own in crowns])
+    build(root, until="review_queue")
+    sheet = write_round(Study(root))
+    assert set(shapely.normalize(sheet.shapes(CRS))) == set(shapely.normalize(crowns[-3:]))
+    fill_from_truth(sheet, gpd.GeoDataFrame({"class": ["heath"]}, geometry=[box(0, 0, 60, 90)], crs=CRS))
+    build(root, until="samples")
+    assert rows(root, "select class, count(*) from samples where object_id > 18 group by 1") == [("heath", 3)]

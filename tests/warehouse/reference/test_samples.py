@@ -175,7 +175,7 @@ def test_answers_come_from_any_table_in_the_folder(study):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,class\none_001,beach", r'a.csv, line 2: "beach".*one_001 is no class. Did you mean "beech"'),
+        ("id,class\none_001,beach", r'a.csv, line 2: "beach".* is no class. Did you mean "beech"'),
         ("id,class\none_001,beech\none_001,water", r'"beech" in .*line 2, and "water" in .*line 3'),
         ("id,class\nnet_001,beech", r'"net_001" is not among one_001 to one_300'),
         ("id,klass\none_001,beech", r'no column "class"'),

@@ -6,12 +6,13 @@ with all_claims as (
         labels.class,
         labels.date_from,
         labels.date_to,
+        labels.is_test_only,
         labels.correction_round
     from claims
     inner join labels on claims.object_id = labels.object_id
 ),
 
--- A correction replaces the labels, and the corrections of earlier rounds, on its cells.
+-- A correction replaces the labels, and the corrections of earlier rounds, on its cells. It yields to tests.
 corrected as (
     select distinct
         own.object_id,
@@ -19,7 +20,9 @@ corrected as (
         own.col
     from all_claims as own
     inner join all_claims as other on own."row" = other."row" and own.col = other.col
-    where own.correction_round < other.correction_round and own.is_smaller_than_cell >= other.is_smaller_than_cell
+    where
+        own.correction_round < other.correction_round and not own.is_test_only
+        and own.is_smaller_than_cell >= other.is_smaller_than_cell
 ),
 
 claimed as (
@@ -45,6 +48,7 @@ conflicts as (
             and own.is_smaller_than_cell = other.is_smaller_than_cell
     where
         own.class != other.class
+        and not (own.is_test_only and other.correction_round > 0)
         and coalesce(own.date_from <= other.date_to and other.date_from <= own.date_to, true)
     group by own.object_id, own."row", own.col
 ),

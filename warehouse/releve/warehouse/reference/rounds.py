@@ -1,15 +1,17 @@
 """Rounds of corrections, and the labels that they give."""
 
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from releve.warehouse.errors import StudyError
+from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.grid import reproject_points
-from releve.warehouse.reference.sheets import REFERENCE, Question, Sheet
+from releve.warehouse.ground import LON_LAT
+from releve.warehouse.reference.ground import meets_any
+from releve.warehouse.reference.sheets import ADDED, REFERENCE, Question, Sheet
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -23,7 +25,7 @@ _COLUMN = "class"
 
 
 class Round(Sheet):
-    parent, pattern = CORRECTIONS, "round_*"
+    parent, pattern, takes_new_places = CORRECTIONS, "round_*", True
 
     @classmethod
     def of(cls, study: "Study") -> list[Self]:
@@ -46,6 +48,27 @@ class Round(Sheet):
         """The `outline` that is shown, or the `label` that a correction becomes."""
         return reproject_points(shapely.from_wkb(self.record["places"][kind]), self.record["crs"], crs)
 
+    def labels(self, classes: Iterable[str]) -> Iterator[tuple[int, str, int, shapely.Geometry]]:
+        """Number, class, year and shape in the study's CRS of each answer. Added shapes follow the queued places."""
+        answers, crs = self.answers(classes), self.study.crs
+        places = dict(zip(self.ids, zip(self.years, self.shapes(crs, "label"), strict=True), strict=True))
+        for place in sorted(place for place, _ in answers if place not in places):
+            wkb, _, text = place.removeprefix(ADDED).partition(" ")
+            shape = reproject_points(shapely.from_wkb(wkb), LON_LAT, crs)
+            places[place] = self._year_of_added(text), shapely.make_valid(shape, method="structure")
+        for number, (place, (year, shape)) in enumerate(places.items(), 1):
+            if (name := answers.get((place, _COLUMN))) and not shape.is_empty:
+                yield number, name, year, shape
+
+    def _year_of_added(self, text: str) -> int:
+        if not text and len(set(self.years)) == 1:
+            return self.years[0]
+        if text not in (known := sorted({str(own.year) for own in self.study.partitions})):
+            raise StudyError(
+                f'A shape that was added to {self.folder} has the year "{text}". Give one of {listing(known)}.'
+            )
+        return int(text)
+
 
 def typed_corrections(study: "Study") -> list[Any]:
     """All that the corrections depend on. An unfilled round adds nothing."""
@@ -59,7 +82,7 @@ def refuse_labels_in_reference(study: "Study") -> None:
             (REFERENCE / "samples", "Interpretations assess maps, so they must never train one"),
             (CORRECTIONS, "Corrections become labels by themselves"),
         ):
-            if path.is_relative_to(Path(study.root, folder).resolve()):
+            if path.is_relative_to((study.root / folder).resolve()):
                 raise StudyError(f"{source.path} is listed under [[labels]] in study.toml. {reason}: remove it there.")
 
 
@@ -72,17 +95,11 @@ def with_corrections(objects: "gpd.GeoDataFrame", study: "Study", last_id: int) 
     import geopandas as gpd
     import pandas as pd
 
-    from releve.warehouse.reference.ground import meets_any
-
     rows, notes = [], []
     for own in Round.of(study):
-        answers = own.answers(objects["class"].unique())
         rows += [
             {"source": own.folder.as_posix(), "source_row": number, "class": name, "years": [year], "geometry": shape}
-            for number, ((place, column, year), shape) in enumerate(
-                zip(own.questions(), own.shapes(study.crs, "label"), strict=True), 1
-            )
-            if (name := answers.get((place, column)))
+            for number, name, year, shape in own.labels(objects["class"].unique())
         ]
         if own.is_simulated:
             notes.append(f"The corrections in {own.folder} are simulated.")

@@ -9,9 +9,12 @@ from shutil import rmtree
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from uuid import uuid4
 
+import shapely
 from numpy.typing import NDArray
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.grid import reproject_points
+from releve.warehouse.ground import LON_LAT
 from releve.warehouse.settings.labels import FileSettings
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 REFERENCE = Path("reference")
 SIMULATED_ANSWERS = "simulated_answers.csv"
+ADDED = "+"
 _RECORD = "drawn.json"
 _RECORD_FORMAT = 1
 _ANSWER_SUFFIXES = {".gpkg", ".geojson", ".shp", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
@@ -35,6 +39,8 @@ class Question(NamedTuple):
 class Sheet:
     parent: ClassVar[Path]
     pattern: ClassVar[str] = "[!.]*"
+    takes_new_places: ClassVar[bool] = False
+    """A shape that someone drew in has for its id ADDED, its WKB in degrees, a space and the text of its year."""
 
     def __init__(self, study: "Study", name: str) -> None:
         self.study, self.name = study, name
@@ -96,13 +102,13 @@ class Sheet:
                     continue
                 known = sorted(set(names.values()))
                 raise StudyError(
-                    f'{where}: "{text[:60]}" in column "{column}" of {place} is no class.{did_you_mean(text, known)} '
+                    f'{where}: "{text[:60]}" in column "{column}" is no class.{did_you_mean(text, known)} '
                     f"The classes are {listing(known)}. For a new one, add it under [legend] in study.toml."
                 )
             other, elsewhere = found.setdefault((place, column), (name, where))
             if other != name:
                 raise StudyError(
-                    f'{place} is "{other}" in {elsewhere}, and "{name}" in {where}. Correct or clear one of the two.'
+                    f'One place is "{other}" in {elsewhere}, and "{name}" in {where}. Correct or clear one of the two.'
                 )
         return {key: name for key, (name, _) in found.items()}
 
@@ -111,10 +117,6 @@ class Sheet:
         """Write the record and the GeoPackage. The folder, to which the block may add, appears whole or not at all."""
         import geopandas as gpd
         import pandas as pd
-        import shapely
-
-        from releve.warehouse.grid import reproject_points
-        from releve.warehouse.ground import LON_LAT
 
         self.record = {"format": _RECORD_FORMAT, **record}
         shapes = self.shapes(self.study.crs)
@@ -151,12 +153,12 @@ class Sheet:
         entries = []
         for path in paths:
             for place, column, text, where in self.study.inputs.remember(path, "answers", partial(self._read, path)):
-                if place.casefold() not in ids:
+                if place.casefold() not in ids and not (self.takes_new_places and place.startswith(ADDED)):
                     raise StudyError(
-                        f'{where}: the id "{place[:60]}" is not among {self.ids[0]} to {self.ids[-1]}. Leave the ids '
-                        "as they were, and add places of your own under [[labels]] in study.toml."
+                        f'{where}: the id "{"" if place.startswith(ADDED) else place[:60]}" is not among {self.ids[0]} '
+                        f"to {self.ids[-1]}. Leave the ids as they were, and remove rows that belong elsewhere."
                     )
-                entries.append([ids[place.casefold()], column, text, where])
+                entries.append([ids.get(place.casefold(), place), column, text, where])
         return entries
 
     def _read(self, path: str) -> list[list[str]]:
@@ -165,7 +167,10 @@ class Sheet:
 
         try:
             table = read_rows(FileSettings(path=path), self.study.root, with_shapes=True)
-            ids = table[find_column(table.columns, "id", path)]
+            ids = table[find_column(table.columns, "id", path)].str.lstrip(ADDED)
+            if getattr(table, "crs", None) and "geometry" in table:
+                added = table[(ids == "") & table.geometry.notna()]
+                ids[added.index] = ADDED + added.to_crs(LON_LAT).geometry.to_wkb(hex=True) + " " + added.get("year", "")
             columns = dict.fromkeys(question.column for question in self.questions())
             filled = {column: table[find_column(table.columns, column, path)] for column in columns}
         except StudyError as error:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from releve.sql import query
+from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.imagery.layers import LayerReader, LayerVariable
 from releve.warehouse.imagery.resampling import TILE
@@ -106,9 +107,15 @@ class AreaEstimates(AssessingStep):
                     )
                 continue
             constants = {"sample": sample.name, "n_interpreted": int(is_done.sum()), "n_drawn": len(is_done)}
+            constants["is_census"] = bool(is_done.sum() == sum(own["n_cells"] for own in sample.strata))
             for years, area_query in self._comparisons(db, sample, by_year):
                 for rows, source in ((areas, area_query), (accuracies, "from estimate_accuracy('units', 'strata')")):
                     rows += [row | constants | years for row in db.sql(source).to_arrow_table().to_pylist()]
+        if rough := {row["sample"] for row in areas if row["area_se_m2"] == 0 and not row["is_census"]}:
+            out.entry.notes.append(
+                f"Some estimates from {listing(sorted(rough))} have a standard error of 0, since no stratum's answers "
+                "differ on them. They are not exact: the sample is too small to show the map's errors there."
+            )
         if areas:
             db.register("estimates", pa.Table.from_pylist(areas))
         out.write(AREA_ESTIMATES, db.sql(query("area_limits"), params={"z": Z_95}) if areas else [])

@@ -21,7 +21,7 @@ from releve.warehouse.zones import WHOLE_AREA, polygon_zones
 class Objects(Step):
     """The labels as one table of shapes, each with its class and group, and each group's fold."""
 
-    name, table, is_per_experiment = "objects", OBJECTS, False
+    name, table, version, is_per_experiment = "objects", OBJECTS, 2, False
 
     def inputs(self) -> Any:
         study, settings = self.study, self.study.settings
@@ -35,6 +35,8 @@ class Objects(Step):
             imagery,
             settings.validation,
             settings.seed,
+            # Default blocks hold whole patches.
+            sorted({own.patches.size_m for own in settings.with_variants.values() if own.unit == "patch"}),
             *typed_corrections(study),
         )
 
