@@ -111,9 +111,8 @@ def test_the_cases_of_unambiguity_add_up_to_the_confusion_matrix(study):
 
 
 def test_the_mislabelled_crown_is_in_the_review_queue_and_is_the_only_merged_error(study):
-    assert rows(
-        study, "select object_id, class, predicted from review_queue where predicted = 'water' and confidence > 0.9"
-    ) == [(MISLABELLED + 1, "beech", "water")]
+    doubted = "review_queue where reason = 'confidently_misclassified' and predicted = 'water' and confidence > 0.9"
+    assert rows(study, f"select object_id, class, predicted from {doubted}") == [(MISLABELLED + 1, "beech", "water")]
     merged = (
         "select class, producers_accuracy, overall_accuracy from merged_accuracy where experiment = 'main_lda' "
         "and is_final order by 1"

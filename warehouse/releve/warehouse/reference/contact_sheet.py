@@ -91,7 +91,7 @@ def _pictures(chips: Sequence[NDArray]) -> list[str]:
     for chip in chips:
         scaled = np.nan_to_num((chip - low) / np.where(high > low, high - low, 1)).clip(0, 1)
         colours = [*np.broadcast_to(scaled, (3, *chip.shape[1:])), ~np.isnan(chip[0])]
-        imsave(buffer := io.BytesIO(), np.dstack(colours), format="png", metadata={"Software": None})
+        imsave(buffer := io.BytesIO(), np.dstack(colours), format="png")
         pictures.append(base64.b64encode(buffer.getvalue()).decode())
     return pictures
 

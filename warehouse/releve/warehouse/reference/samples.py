@@ -66,7 +66,7 @@ class Sample(Sheet):
         import pandas as pd
 
         answers = self.answers(classes)
-        filled = {
+        filled: dict[int | str, Any] = {
             year: pd.array([answers.get((place, column)) for place in self.ids], "str")
             for year, column in self.columns.items()
         }

@@ -94,7 +94,8 @@ class AreaEstimates(AssessingStep):
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow as pa
 
-        areas, accuracies = [], []
+        areas: list[dict[str, Any]] = []
+        accuracies: list[dict[str, Any]] = []
         for sample in self.samples():
             by_year = dict(self.places(db, sample))
             is_done = np.all([own["reference"].notna() for own in by_year.values()], axis=0)
