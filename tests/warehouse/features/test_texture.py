@@ -3,6 +3,7 @@ import pytest
 from affine import Affine
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter
 
 from releve.udfs import glcm_texture, morphological_profile
 from releve.warehouse.errors import StudyError
@@ -10,7 +11,7 @@ from releve.warehouse.features.texture import TextureReader
 from releve.warehouse.grid import Window
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
-from studies import TRANSFORM, TRUTH, box, build, edit, frame, rows, save_raster, small_study
+from studies import BANDS, TRANSFORM, TRUTH, box, build, edit, frame, image, rows, save_raster, small_study
 
 RGB = ("red", "green", "blue")
 WINDOWS = {"may": ["05-01", "05-31"], "july": ["07-01", "07-31"]}
@@ -161,3 +162,17 @@ def test_mistakes_with_texture_are_explained(tmp_path, changes, message):
     edit(drone_study(tmp_path, {"local": {}}), **changes)
     with pytest.raises(StudyError, match=message):
         build(tmp_path)
+
+
+def test_several_bands_are_described_each_on_its_own_grey_scale(tmp_path):
+    texture = {"local": {"radii": 1}}
+    root = small_study(tmp_path, years=(), main__features__texture=texture)
+    save_raster(root / "imagery" / "2020-06-15.tif", image(seed=2020)[2:], BANDS[2:])
+    build(root, until="features")
+    found, cells = features_of(root)
+    for band, black, white in rows(root, "select band, black, white from band_grey_scales"):
+        values = image(seed=2020)[BANDS.index(band)]
+        assert (black, white) == pytest.approx(np.percentile(values, [0.5, 99.5]))
+        grey = np.rint(((values - black) / (white - black)).clip(0, 1) * 255)
+        np.testing.assert_allclose(found[f"local3_mean_{band}"], uniform_filter(grey, 3)[cells], atol=0.2)
+    assert [name for name in found if "spread" in name] == ["local3_spread_red", "local3_spread_nir"]

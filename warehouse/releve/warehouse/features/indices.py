@@ -12,7 +12,7 @@ from releve.warehouse.settings.features import FeatureSettings
 
 
 def chosen_indices(
-    settings: FeatureSettings, bands: SharedBands, files: InputFiles | None, taken: Collection[str]
+    settings: FeatureSettings, bands: SharedBands, files: InputFiles, taken: Collection[str]
 ) -> dict[str, Variable]:
     """By feature name: those listed, all of the user's file unless some of it are, and what "all" adds.
 
@@ -20,7 +20,7 @@ def chosen_indices(
     """
     if not settings.indices and not settings.index_file:
         return {}
-    own = own_indices(settings.index_file, files) if settings.index_file and files else {}
+    own = own_indices(settings.index_file, files) if settings.index_file else {}
     formulas = known_indices() | own
     chosen(settings.constants, catalogue.constants(), f"constants under {bands.section}")
     listed = [name for name in settings.indices if name.lower() != "all"]

@@ -57,7 +57,7 @@ class FeaturePlan:
         sensors: Sequence[Sensor],
         joined: Sequence[Sensor],
         layers: Mapping[str, LayerSettings],
-        files: InputFiles | None = None,
+        files: InputFiles,
     ) -> None:
         training = [(own, year) for own in sensors for year in own.years if year in (settings.train_years or [year])]
         dates = [day for sensor, year in training for day in sensor.dates(year)]

@@ -10,7 +10,6 @@ from releve.sql.composites import Calendar, Composite
 from releve.sql.expressions import Expression
 from releve.warehouse.features.expressions import Expressions
 from releve.warehouse.features.plan import CLEAR_COUNT, FeaturePlan
-from releve.warehouse.features.running import run_shut_off as run_shut_off
 from releve.warehouse.features.series import Composites, OnDates
 from releve.warehouse.features.states import NOT_SUNLIT_VEGETATION
 from releve.warehouse.features.sunlit import reasons_on_date, reasons_over_dates

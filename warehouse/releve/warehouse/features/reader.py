@@ -27,8 +27,8 @@ from releve.warehouse.sensor import Partition
 
 _STATE = "_state"
 _VALUES_PER_THREAD = 2**24
-_VALUES_IN_ALL = 2**28
-"""A gigabyte."""
+_VALUES_IN_ALL = 3 * 2**26
+"""800 MB, which leaves room within 2 GB for the libraries and the models."""
 
 
 class FeatureReader:
@@ -137,11 +137,12 @@ class FeatureReader:
 
 
 def _tile_size(width: int, has_margin: bool) -> int:
-    """The largest that fits. A stored tile is decoded whole, so a smaller one is a last resort."""
+    """The largest that fits, since a stored tile is decoded whole for each part of it that is read."""
     # The margin that texture needs around each tile is worth more memory to spare.
     affordable = _VALUES_PER_THREAD * (4 if has_margin else 1)
     larger = [side * TILE for side in (2, 4)[: 1 + has_margin] if width * (side * TILE) ** 2 <= affordable]
-    return max(larger, default=TILE if width * TILE**2 <= _VALUES_IN_ALL else TILE // 2)
+    smaller = [side for side in (TILE, TILE // 2) if width * side**2 <= _VALUES_IN_ALL]
+    return max([*larger, *smaller, TILE // 4])
 
 
 def _batches(parts: Iterable[dict[Any, NDArray]], rows: int) -> Iterator[dict[Any, NDArray]]:
