@@ -74,7 +74,7 @@ class Population:
     def draw(self, sizes: NDArray, seed: int) -> tuple[NDArray, NDArray, NDArray]:
         """Row, column and position in `strata` of so many cells from each, with chances in proportion to their area.
 
-        Each cell gets a random key from its place alone, and the lowest keys win, so tiles make no difference.
+        This is sequential Poisson sampling. A cell's key comes from its place alone, so tiles make no difference.
         """
         positions = {name: position for position, name in enumerate(self.strata)}
         stratum_by_code = np.array([*(positions.get(stratum_of(own), -1) for own in self._combinations), -1])
@@ -82,7 +82,7 @@ class Population:
 
         def contenders(window: Window, codes: NDArray) -> NDArray:
             (rows, cols), strata = window.cells(), stratum_by_code[codes.ravel()]
-            keys = -np.log(_uniform(rows, cols, seed)) / cell_areas_m2(self._maps[0].grid, window).ravel()
+            keys = _uniform(rows, cols, seed) / cell_areas_m2(self._maps[0].grid, window).ravel()
             is_low = keys <= limits[strata]
             return np.array([own[is_low] for own in (keys, rows, cols, strata)], float)
 
