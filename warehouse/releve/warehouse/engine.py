@@ -26,6 +26,13 @@ def open_study_files(root: Path, **config: str | int | bool) -> duckdb.DuckDBPyC
     return open_duckdb(file_search_path=str(root), **config)
 
 
+def open_shut_off(**config: str | int | bool) -> duckdb.DuckDBPyConnection:
+    """For SQL from a study file, which may be someone else's. It reaches no file and no Python variable."""
+    connection = open_duckdb(autoload_known_extensions=False, python_enable_replacements=False, **config)
+    # The folder for spilling would stay open, and cannot be changed afterwards.
+    return connection.execute("set temp_directory = ''; set enable_external_access = false")
+
+
 def load_spatial(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     """Install the spatial extension from its wheel. Merely loading it would make Ibis download another."""
     wheel = files("duckdb_extension_spatial") / f"extensions/v{duckdb.__version__}/spatial.duckdb_extension"

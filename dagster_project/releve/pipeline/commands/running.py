@@ -63,8 +63,15 @@ def ui(
 
 
 @app.command()
-def export(folder: Folder) -> None:
-    """Write the warehouse's maps and tables to DIR/out."""
+def export(
+    folder: Folder,
+    polygons: Annotated[
+        bool,
+        typer.Option("--polygons", help="Also outline the classes of maps so large or speckled that this is slow."),
+    ] = False,
+) -> None:
+    """Write the warehouse's report, maps and tables to DIR/out."""
+    from releve.warehouse.export.maps import polygon_notes
     from releve.warehouse.running.exporting import export_results
     from releve.warehouse.running.opening import open_workflow
     from releve.warehouse.study import Study
@@ -74,13 +81,16 @@ def export(folder: Folder) -> None:
     with suppress(StudyError):
         if study.manifest.entries:
             open_workflow(folder).publish(forgets_removed=False)
-    for path in export_results(study):
+    files = export_results(study, polygons)
+    for path in files:
         console().print(str(folder / path))
+    print_notes(polygon_notes(files))
     _note_what_is_behind(study)
 
 
 def _update(folder: Path, request: "Request") -> None:
     from releve.pipeline.summary import print_summary
+    from releve.warehouse.export.maps import polygon_notes
     from releve.warehouse.running.update import updating
 
     errors = console(stderr=True)
@@ -100,6 +110,7 @@ def _update(folder: Path, request: "Request") -> None:
         print_notes(["No experiment maps this selection. See map_years in study.toml."])
     _note_what_is_behind(study)
     if update.files:
+        print_notes(polygon_notes(update.files))
         print_summary(study, folder, update.files, console())
     if update.failed:
         tracebacks = [outcome.traceback for outcome in update.failed if outcome.traceback]

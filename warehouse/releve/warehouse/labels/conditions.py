@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from releve.warehouse.engine import open_duckdb
+from releve.warehouse.engine import open_shut_off
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.tabular import is_missing, parse_dates, parse_numbers
 
@@ -32,13 +32,17 @@ def meets(table: pd.DataFrame, condition: str, key: str, file: str, day_first: b
     typed = pd.DataFrame({alias: _typed(texts, file, day_first) for alias, texts in named.items()}, table.index)
     typed[POSITION] = np.arange(len(table))
     context = f'{key} = "{condition}" cannot be applied to {file}'
-    with open_duckdb(enable_external_access=False, python_enable_replacements=False) as connection:
+    with open_shut_off() as connection:
         connection.register("labels", typed.reset_index(drop=True))
         connection.execute("set default_collation = 'nocase.nfc'; set lock_configuration = true")
         try:
             # Text that parses both bare and in brackets is a single expression.
             duckdb.SQLExpression(condition)
-            result = connection.sql(f"select (\n{condition}\n) from labels order by {POSITION}")
+            sql = f"select (\n{condition}\n) from labels order by {POSITION}"
+            # Some table functions, such as those for profiling, write files by other ways than the ones that are shut.
+            if '"type":"TABLE_FUNCTION"' in connection.execute("select json_serialize_sql(?)", [sql]).fetchall()[0][0]:
+                raise StudyError(f"{context}: it calls a table function, and may only use the file's own columns.")
+            result = connection.sql(sql)
             if list(map(str, result.types)) != ["BOOLEAN"]:
                 raise StudyError(f'{context}: it is not true or false. Write a test, such as "cover >= 75".')
             answers = result.df().iloc[:, 0]

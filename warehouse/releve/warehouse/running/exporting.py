@@ -10,14 +10,14 @@ from releve.warehouse.study import Study
 WARNING = OUT / "OUT_OF_DATE.txt"
 
 
-def export_results(study: Study, **options: bool) -> list[Path]:
+def export_results(study: Study, polygons: bool = False) -> list[Path]:
     with file_lock(study.root / EXPORTING):
         study.manifest.reload()
         for entry in walk(study.root / OUT):
             if entry.name.startswith(UNFINISHED) and entry.is_file():
                 Path(entry.path).unlink()
         _warn(study)
-        return export(study, **options)
+        return export(study, polygons)
 
 
 def _warn(study: Study) -> None:

@@ -43,10 +43,10 @@ def clean_up(manifest: Manifest, grace_hours: float, dry_run: bool = False) -> C
     """Brings the catalog up to date first. A file's grace period starts when it is first found not to be listed."""
     root, done = manifest.root, CleanUp()
     with manifest.locked():
-        refresh_catalog(manifest)
         # Without a manifest, nothing says which files are the current ones.
         if not manifest.entries:
             return done
+        refresh_catalog(manifest)
         done.is_put_off = any(is_held(path) for path in (root / COMPUTING).glob("*.lock"))
         now, earlier, oldest_reader = time.time(), _superseded(root), _oldest_open_catalog(root)
         unlisted, drafts = _spare_files(manifest)
