@@ -50,7 +50,7 @@ def command(monkeypatch, capsys):
 
 
 def test_a_tick_and_a_new_scene_each_rebuild_just_their_partitions_without_a_reload(study, no_export):
-    definitions, instance = study_definitions(study), dg.DagsterInstance.ephemeral()
+    definitions, instance = study_definitions(study), dg.DagsterInstance.from_config(str(dagster_home(study)))
     [schedule], [sensor], [job] = definitions.schedules, definitions.sensors, definitions.jobs
     looking = dg.build_sensor_context(instance)
 

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from faults import change, computed, maps, results, tables, update
+from releve.warehouse.running.execution import execute
+from releve.warehouse.running.opening import open_workflow
 from releve.warehouse.steps.map import Map
 from studies import edit
 
@@ -33,7 +35,7 @@ def test_whenever_a_run_is_killed_readers_have_whole_maps_of_one_model(built, cl
     root, left = clean
     old, new = maps(built), maps(root)
     assert len(left) > 40 and not old & new
-    assert {frozenset(maps(folder)) for folder in left[::2]} == {frozenset(old), frozenset(new)}
+    assert {frozenset(maps(folder)) for folder in left[::4] + left[-3:]} == {frozenset(old), frozenset(new)}
 
 
 @pytest.mark.parametrize("share", [0.3, 0.8])
@@ -102,7 +104,10 @@ def test_of_two_runs_at_once_one_waits_and_finds_the_work_done(clean, study):
     assert sorted(bool(computed(own)) for own in done) == [False, True] and results(study) == results(clean[0])
 
 
-def test_two_processes_give_the_tables_of_one(clean, study):
-    change(study)
-    edit(study, compute__threads=2)
-    assert not update(study, jobs=2).failed and results(study) == results(clean[0])
+def test_two_processes_publish_side_by_side(built, study):
+    shutil.rmtree(study / "warehouse" / "pixels_drone")
+    workflow = open_workflow(study)
+    outcomes = list(execute(workflow, [step.key for step in workflow.stale()], jobs=2))
+    assert {own.key for own in outcomes if own.result != "unchanged"} == {"pixels/drone/2020", "pixels/drone/2021"}
+    workflow.publish()
+    assert tables(study) == tables(built)

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from releve.sql import identifier
@@ -13,7 +12,7 @@ from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.running.provenance import setup_of
 from releve.warehouse.sensor import Partition
-from releve.warehouse.storage.layout import FINISHED_TILES
+from releve.warehouse.storage.cleanup import finished_tiles
 from releve.warehouse.storage.manifest import Entry, fingerprint
 from releve.warehouse.storage.output import Output
 from releve.warehouse.storage.views import view_queries
@@ -114,11 +113,6 @@ class Step(ABC):
         """The step of another kind for the same experiment, and by default the same partition."""
         return kind(self.study, self._experiment, partition or self._partition)
 
-    @property
-    def finished_tiles(self) -> Path:
-        """Where an unfinished run keeps them."""
-        return self.study.root / FINISHED_TILES / fingerprint(self.key)
-
     def sources(self) -> list["Step"]:
         """The needs that it reads."""
         return [need for need in self.needs() if need.key not in self.left_out]
@@ -146,7 +140,7 @@ class Step(ABC):
         self.verify(entry)
         entry.computed_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
         self.study.manifest.publish(self.key, entry, setup_of(self.study.settings))
-        shutil.rmtree(self.finished_tiles, ignore_errors=True)
+        shutil.rmtree(finished_tiles(self.study.root, self.key), ignore_errors=True)
 
     def built_on(self) -> dict[str, str]:
         return {need.key: need.entry.digest() for need in self.sources()}

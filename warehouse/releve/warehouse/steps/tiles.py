@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from releve.warehouse.grid import Window
 from releve.warehouse.parallel import in_order
 from releve.warehouse.running.cluster import chosen_cluster, rows_from_cluster
+from releve.warehouse.storage.cleanup import finished_tiles
 from releve.warehouse.storage.layout import replacing
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.storage.output import Output
@@ -47,7 +48,8 @@ def write_tiles(step: Any, out: Output, table: Table, local: TileWork | None = N
 
 def _rows(step: Any, version: str, table: Table, work: TileWork, is_local: bool) -> Generator["pa.RecordBatch"]:
     # The step's fingerprint covers its model, so tiles of another model lie in another folder.
-    keeping = partial(_kept, step.finished_tiles / fingerprint(version, table.name, str(work.schema)))
+    folder = finished_tiles(step.study.root, step.key) / fingerprint(version, table.name, str(work.schema))
+    keeping = partial(_kept, folder)
     if not is_local and (address := chosen_cluster(step.study)):
         return rows_from_cluster(address, step, version, work.tiles, keeping)
     return in_order(partial(keeping, work.rows_of), work.tiles, work.threads)

@@ -20,7 +20,7 @@ from releve.warehouse.storage.layout import (
     walk,
 )
 from releve.warehouse.storage.locks import COMPUTING, is_held
-from releve.warehouse.storage.manifest import Manifest
+from releve.warehouse.storage.manifest import Manifest, fingerprint
 
 _SUPERSEDED = WORKING / "superseded.json"
 _VERSION = re.compile(r"[0-9a-f]{20}\.\w+")
@@ -37,6 +37,11 @@ class CleanUp:
     being_read: dict[str, int] = field(default_factory=dict)
     is_put_off: bool = False
     """A step is being computed, and may be about to publish a file that is not listed yet."""
+
+
+def finished_tiles(root: Path, key: str) -> Path:
+    """Where an unfinished run of a step keeps them."""
+    return root / FINISHED_TILES / fingerprint(key)
 
 
 def clean_up(manifest: Manifest, grace_hours: float, dry_run: bool = False) -> CleanUp:
@@ -86,8 +91,9 @@ def _spare_files(manifest: Manifest) -> tuple[dict[str, int], dict[str, int]]:
             add(entry, unlisted)
         elif _DRAFT.fullmatch(entry.name):
             add(entry, drafts)
-    # A killed run's tiles are kept for the next one, and a spill folder may belong to an export that is under way.
-    for folder in (root / FINISHED_TILES, *(root / WORKING).glob("spill-*")):
+    # A killed run's tiles are kept until their step is done. A spill folder may belong to an export that is under way.
+    awaited = {finished_tiles(root, key) for key in manifest.behind or ()}
+    for folder in {*(root / FINISHED_TILES).glob("*"), *(root / WORKING).glob("spill-*")} - awaited:
         for entry in walk(folder):
             add(entry, unlisted)
     for entry in os.scandir(root / WORKING):
