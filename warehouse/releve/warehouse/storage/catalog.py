@@ -100,6 +100,7 @@ def _build(connection: "DuckDBPyConnection", path: str, manifest: Manifest, show
     # Older storage versions cannot name the CRS of a geometry column.
     connection.execute(f"attach {literal(path)} as warehouse (storage_version 'v1.5.0'); use warehouse; begin")
     connection.execute(f"create macro warehouse_format() as {FORMAT_VERSION}")
+    connection.execute("comment on macro warehouse_format is 'The version of the arrangement of the warehouse.'")
     for macro in macros():
         connection.execute(macro)
     for name, query in queries.items():
