@@ -51,7 +51,7 @@ def independent(covariance: NDArray, spectra: NDArray, count: int) -> Components
     from sklearn.exceptions import ConvergenceWarning
 
     axes, variance, _ = principal(covariance, count)
-    weights, rank = np.zeros_like(axes), np.count_nonzero(variance > _NEGLIGIBLE * variance[0])
+    weights, rank = np.zeros_like(axes), int(np.count_nonzero(variance > _NEGLIGIBLE * variance[0]))
     if rank:
         whitening = axes[:rank] / np.sqrt(variance[:rank, None])
         white = whitening @ (spectra - spectra.mean(axis=1, dtype=np.float64, keepdims=True))

@@ -1,9 +1,12 @@
 -- One row per window, pair of classes and statistic.
 -- Reads class_spectra, and band_windows: the features that are a band in a window.
 with centres as (
-    select class, feature, 'mean' as statistic, mean as centre from class_spectra
-    union all
-    select class, feature, 'median' as statistic, median as centre from class_spectra
+    select
+        class,
+        feature,
+        unnest(['mean', 'median']) as statistic,
+        unnest([mean, median]) as centre
+    from class_spectra
 ),
 
 differences as (

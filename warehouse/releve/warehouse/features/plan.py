@@ -89,8 +89,8 @@ class FeaturePlan:
         for source, sensor in enumerate(joined, 1):
             for band in sensor.bands:
                 self.names += self._composites(f"{sensor.name}_{band}", Variable.of_band(source, band))
-        for name, variable in variables.items():
-            self._define(name, variable)
+        for name, layer in variables.items():
+            self._define(name, layer)
         self.names += self._chosen(features.layers, variables, "layers")
         self._define(CLEAR_COUNT, ClearCount())
         self.names += [CLEAR_COUNT] * features.clear_count

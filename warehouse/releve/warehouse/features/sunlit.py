@@ -87,7 +87,7 @@ def find_thresholds(values: Mapping[str, NDArray], fixed: Mapping[Any, float]) -
 def reasons_on_date(values: Mapping[str, NDArray], thresholds: Mapping[str, float]) -> NDArray[np.uint8]:
     """Each cell's position in `NOT_SUNLIT_VEGETATION`, from 1, or 0."""
     reasons = np.zeros(len(next(iter(values.values()))), np.uint8)
-    for name in (name for name in reversed(values) if name in thresholds):
+    for name in (name for name in reversed(list(values)) if name in thresholds):
         reasons[RULES[name].masks(values[name], thresholds[name])] = NOT_SUNLIT_VEGETATION.index(RULES[name].reason) + 1
     return reasons
 

@@ -62,7 +62,7 @@ class Wavelengths:
         inside = np.flatnonzero((first <= places) & (places <= last) & (kind == "R" or self._is_dense))
         if not len(inside) or np.diff([first, *places[inside], last]).max() > _NARROW_STEP_NM:
             raise self._lacking(term, "narrow bands do not cover that range")
-        values = [f"_{own}" if kind == "R" else self._slope(own) for own in inside]
+        values = [f"_{own}" if kind == "R" else self._slope(int(own)) for own in inside]
         if statistic in ("peak", "trough"):
             sign = "-" * (statistic == "trough")
             return (
