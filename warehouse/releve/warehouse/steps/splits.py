@@ -26,8 +26,8 @@ class Splits(Step):
         return [self.sibling(Objects), *Samples.instances(self.study, self.experiment)]
 
     def inputs(self) -> Any:
-        settings = self.experiment.settings
-        return self.experiment.train_years, self.study.settings.validation.buffer_m, settings.cleaning.smoothing_radius
+        given, radius = self.study.settings.validation.buffer_m, self.experiment.settings.cleaning.smoothing_radius
+        return self.experiment.train_years, given, max(radius, 1) if given is None else None
 
     def compute(self, db: Database, out: Output) -> None:
         from releve.warehouse.buffers import write_buffered_splits
