@@ -132,7 +132,7 @@ def calibrated_study(root, names=tuple(LEVELS), columns=(0, 4, 8)):
         save_cube(root / "imagery" / f"cube_2020-{day}.tif", raw.round().astype("uint16"), VNIR_NM)
     shapes = [box(0, columns[0], 3, 3), box(0, columns[1], 3, 4), box(1, columns[2] + 1).centroid]
     save_shapes(root / "targets.gpkg", [{"target": n, "geometry": s} for n, s in zip(names, shapes)], "EPSG:4326")  # noqa: B905
-    (root / "spectra.csv").write_text("Wavelength,Dark,Grey,White\n1000,4,24,48\n400,5,30,60\n")
+    (root / "spectra.csv").write_text("Wavelength,Dark,Grey,White,Scan,Note\n1000,4,24,48,901,ok\n400,5,30,60,902,\n")
     cube_study(
         root, sensors__drone__prepare={"empirical_line": {"targets": "targets.gpkg", "reflectance": "spectra.csv"}}
     )
@@ -174,3 +174,13 @@ def test_swapped_targets_and_a_short_table_are_refused(tmp_path):
         load(tmp_path)
     (tmp_path / "spectra.csv").write_text("nm,dark,grey,white\n400,0.05,0.3,0.6\n900,0.05,0.3,0.6\n")
     assert "no reflectance of dark for b27 (920 nm)" in said(tmp_path)
+
+
+def test_broad_bands_are_calibrated_from_a_table_by_band(tmp_path):
+    targets = [{"target": "beech", "geometry": box(0, 0, 20, 20)}, {"target": "heath", "geometry": box(0, 30, 20, 20)}]
+    save_shapes(tmp_path / "targets.gpkg", targets)
+    (tmp_path / "panels.csv").write_text("Band,beech,heath\nNIR,0.42,0.24\nRed,0.03,0.11\n")
+    line = {"targets": "targets.gpkg", "reflectance": "panels.csv"}
+    load(small_study(tmp_path, sensors__drone__bands=["red", "nir"], sensors__drone__prepare={"empirical_line": line}))
+    water = rows(tmp_path, "select avg(red), avg(nir) from pixels_drone where col >= 60")
+    assert water[0] == pytest.approx((0.025, 0.015), abs=0.002)

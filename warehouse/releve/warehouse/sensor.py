@@ -60,6 +60,18 @@ class Sensor:
     def dates(self, year: int) -> list[date | None]:
         return list(dict.fromkeys(day_of(scene) for scene in self.scenes_by_year.get(year, {}).values()))
 
+    def identity(self, year: int) -> object:
+        """All that a year's scenes depend on, for a fingerprint. Spelling out each stage of a cube would take long."""
+        scenes = list(self.scenes_by_year[year].values())
+        if self.original is self:
+            return scenes
+        bands = [(band.name, band.symbol, band.wavelength_nm) for band in self.bands.values()]
+        return self.original._digests[year], [scene.operations for scene in scenes], bands
+
+    @cached_property
+    def _digests(self) -> dict[int, str]:
+        return {year: fingerprint(self.identity(year)) for year in self.years}
+
     def first_day(self, year: int) -> date:
         return date(year, self.settings.year_starts, 1)
 

@@ -20,7 +20,7 @@ from releve.warehouse.zones import polygon_zones
 
 def sensor(findings: Findings, study: Study, name: str) -> None:
     found = study.sensor(name)
-    findings.notes += found.notes
+    findings.notes += [note for note in found.notes if note not in findings.notes]
     years = listing(f"{year} ({counted(len(found.dates(year)), 'date')})" for year in found.years)
     findings.say(f"Sensor {name}: {counted(len(found.scenes), 'scene')} in {years}")
     if source := found.settings.from_sensor:

@@ -1,10 +1,11 @@
 """Tables beside images that give their dates or wavelengths, and tables of spectra."""
 
+from collections.abc import Iterable
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from releve.warehouse.errors import StudyError, listing
-from releve.warehouse.imagery.band_names import in_nanometres
+from releve.warehouse.imagery.band_names import in_nanometres, name_from
 from releve.warehouse.inputs import InputFiles
 
 if TYPE_CHECKING:
@@ -46,21 +47,24 @@ def read_wavelengths(path: str, inputs: InputFiles) -> list[float]:
     return inputs.remember(path, "wavelengths", read)
 
 
-def read_spectra(path: str, inputs: InputFiles) -> dict[str, Any]:
-    """For each column of reflectances: its wavelengths in order, or else its bands, and its values from 0 to 1."""
+def read_spectra(path: str, inputs: InputFiles, names: Iterable[str]) -> dict[str, Any]:
+    """For each column of reflectances: its wavelengths in order, or else its bands, and its values from 0 to 1.
 
-    def read() -> dict[str, Any]:
+    The columns of `names` show whether the table is in percent.
+    """
+
+    def read() -> dict[str, list[list]]:
         from releve.warehouse.tabular import read_table
 
-        spectra = _curves(read_table(inputs.path(path)), path, may_be_by_band=True)
-        # Field spectra are wild where water absorbs, so the unit is judged by the middle values.
-        brightest = max(median(values) for _, values in spectra.values())
-        if not 0 < brightest <= 100 * _MOST_REFLECTANCE:
-            raise StudyError(f"{path} holds reflectances near {brightest:g}. Write them from 0 to 1, or in percent.")
-        whole = 1 if brightest <= _MOST_REFLECTANCE else 100
-        return {name: [places, [value / whole for value in values]] for name, (places, values) in spectra.items()}
+        return _curves(read_table(inputs.path(path)), path, may_be_by_band=True)
 
-    return inputs.remember(path, "spectra", read)
+    spectra, wanted = inputs.remember(path, "spectra", read), set(map(name_from, names))
+    # Field spectra are wild where water absorbs, so the unit is judged by the middle values.
+    brightest = max((median(values) for name, (_, values) in spectra.items() if name_from(name) in wanted), default=1)
+    if not 0 < brightest <= 100 * _MOST_REFLECTANCE:
+        raise StudyError(f"{path} holds reflectances near {brightest:g}. Write them from 0 to 1, or in percent.")
+    whole = 1 if brightest <= _MOST_REFLECTANCE else 100
+    return {name: [places, [value / whole for value in values]] for name, (places, values) in spectra.items()}
 
 
 def read_response_table(path: str, inputs: InputFiles) -> dict[str, dict[str, Any]]:
@@ -89,7 +93,7 @@ def read_response_table(path: str, inputs: InputFiles) -> dict[str, dict[str, An
 
 
 def _curves(table: "pd.DataFrame", path: str, may_be_by_band: bool = False) -> dict[str, list[list]]:
-    """Each column against the wavelengths, in their order and without its empty cells."""
+    """Each column against the wavelengths, in their order and without its empty cells. Remarks are left out."""
     from releve.warehouse.tabular import match_column, parse_numbers, refuse_first
 
     band = match_column(table.columns, "band")
@@ -99,10 +103,9 @@ def _curves(table: "pd.DataFrame", path: str, may_be_by_band: bool = False) -> d
     table = table.assign(**{str(texts.name): texts if is_by_band else _wavelengths(texts, path)}).sort_values(
         texts.name
     )
-    columns = {
-        name: parse_numbers(table[name], path, False).dropna() for name in table if name not in (texts.name, band)
-    }
-    curves = {name: [table[texts.name][own.index].tolist(), own.tolist()] for name, own in columns.items() if len(own)}
+    names = [name for name in table if name not in (texts.name, band) and table[name].str.match(r"[-+.,]*\d").any()]
+    columns = {name: parse_numbers(table[name], path, may_be_thousands=False).dropna() for name in names}
+    curves = {name: [table[texts.name][own.index].tolist(), own.tolist()] for name, own in columns.items()}
     if not curves:
         raise StudyError(f'{path} has no numbers beside "{texts.name}". Add a column for each curve.')
     return curves

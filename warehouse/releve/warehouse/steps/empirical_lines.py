@@ -48,7 +48,13 @@ class EmpiricalLines(SensorStep):
             self.study.digests([self.settings.targets]),
             isinstance(table, str) and self.study.inputs.digest(table),
         )
-        return self.settings, digests, self.sensor.grid, self.sensor.resampling, list(self.scenes.values())
+        return (
+            self.settings,
+            digests,
+            self.sensor.grid,
+            self.sensor.resampling,
+            self.sensor.identity(self.partition.year),
+        )
 
     def compute(self, db: Database, out: Output) -> None:
         targets, rows = Targets(self.study, self.sensor, self.settings), []

@@ -30,7 +30,7 @@ class Pixels(SensorStep):
         return [self.sibling(Scenes), *self.shift_steps(), *line_steps(self), *radiometry_steps(self)]
 
     def inputs(self) -> Any:
-        return self.sensor.grid, self.sensor.resampling, self.clip(), list(self.scenes.values())
+        return self.sensor.grid, self.sensor.resampling, self.clip(), self.sensor.identity(self.partition.year)
 
     def compute(self, db: Database, out: Output) -> None:
         import pyarrow.parquet as pq

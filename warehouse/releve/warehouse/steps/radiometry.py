@@ -15,7 +15,7 @@ from releve.warehouse.imagery.preparation.radiometry import Curve, Curves, Histo
 from releve.warehouse.imagery.preparation.stages import with_operation
 from releve.warehouse.imagery.reading import BandReader
 from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.imagery.scene import Operation, PreparedScene, Scene
+from releve.warehouse.imagery.scene import Operation, Scene
 from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Partition, Sensor, day_of
 from releve.warehouse.settings.preparation import PrepareSettings
@@ -42,20 +42,17 @@ class ImageStatistics(SensorStep):
         ]
 
     @property
-    def scenes(self) -> dict[str, Scene]:
-        """Before they are adjusted."""
-        is_adjusted = self.sensor.settings.prepare.radiometry != "none"
-        return {
-            key: scene.source if is_adjusted and isinstance(scene, PreparedScene) else scene
-            for key, scene in super().scenes.items()
-        }
+    def sensor(self) -> Sensor:
+        """Before it is adjusted."""
+        whole = super().sensor
+        return whole if whole.settings.prepare.radiometry == "none" else whole.lineage[-2]
 
     def needs(self) -> Sequence[Step]:
         return [self.sibling(Scenes), *line_steps(self)]
 
     def inputs(self) -> Any:
         per = self.sensor.settings.prepare.radiometry_per
-        return self.sensor.grid, self.sensor.resampling, self.clip(), list(self.scenes.values()), per
+        return self.sensor.grid, self.sensor.resampling, self.clip(), self.sensor.identity(self.partition.year), per
 
     def compute(self, db: Database, out: Output) -> None:
         from releve.warehouse.imagery.loading import within_memory

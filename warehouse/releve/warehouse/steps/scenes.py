@@ -72,7 +72,7 @@ class Scenes(SensorStep):
     name, table = "scenes", SCENES
 
     def inputs(self) -> Any:
-        return list(self.scenes.values())
+        return self.sensor.identity(self.partition.year)
 
     def compute(self, db: Database, out: Output) -> None:
         scenes, bands = [], []

@@ -101,7 +101,7 @@ class Targets:
 
     def _reflectance(self, name: str) -> NDArray[np.float64]:
         given = self._settings.reflectance
-        known = read_spectra(given, self._inputs) if isinstance(given, str) else given
+        known = read_spectra(given, self._inputs, self.shapes) if isinstance(given, str) else given
         source = given if isinstance(given, str) else f"reflectance under {self.section}"
         key = next((key for key in known if name_from(key) == name_from(name)), None)
         if key is None:
