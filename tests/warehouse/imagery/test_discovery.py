@@ -197,7 +197,7 @@ def test_a_lacking_band_is_noted_and_files_in_other_units_are_refused(tmp_path):
         ("a_03-06-2020", {}, "day or the month first"),
         ("a_2020", {"files": "*.jp2"}, "No raster matches"),
         ("a_2020", {"files": "a_2021.tif"}, 'Did you mean "a_2020.tif"'),
-        ("a_2020", {"files": []}, "either files or stac"),
+        ("a_2020", {"files": []}, "one of files, stac and from_sensor"),
         ("a_2020", {"dates": [*JUNE, "2020-07-01"]}, "2 bands, which do not divide among the 3 dates"),
         ("a_2020", {"dates": "nams"}, "no date, no file"),
         ("a_2020", {"bands": ["red", "x'; drop"]}, "cannot name a band"),

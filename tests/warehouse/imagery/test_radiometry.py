@@ -113,3 +113,11 @@ def test_film_is_matched_to_another_sensor_as_that_is_adjusted(tmp_path):
 def test_what_cannot_be_adjusted_is_explained(tmp_path, changes, message):
     small_study(tmp_path, sensors__drone={"files": "imagery", **changes}, sensors__other={"files": "imagery"})
     assert message in " ".join(check_study(Study(tmp_path)).problems)
+
+
+def test_a_white_roof_is_not_fill_just_because_grey_leaves_out_the_infrared(tmp_path):
+    colour = photo(0, bands=4)
+    colour[:, 0], colour[:3, 1] = 255, 255
+    keys = {"files": "imagery", "fill": 255, "prepare": {"grey": True}}
+    build(study_of(tmp_path, {"imagery/a_2020.tif": colour}, sensors__drone=keys), "pixels")
+    assert rows(tmp_path, 'select "row", min(grey) from pixels_drone where "row" < 2 group by 1') == [(1, 255)]

@@ -73,7 +73,7 @@ def labels(findings: Findings, study: Study) -> None:
     findings.notes += found.notes
     objects = found.objects[found.objects["is_on_imagery"]]
     classes = dict(sorted(Counter(objects["class"]).items()))
-    blocks = f" (points by blocks of {found.block_size_m:,g} m)" if found.block_size_m else ""
+    blocks = f" (by blocks of {found.block_size_m:,g} m)" if found.block_size_m else ""
     findings.say(
         f"Labels: {len(objects):,} on the imagery, in {counted(objects['group_id'].nunique(), 'group')}{blocks}"
     )

@@ -55,7 +55,8 @@ class BandMap:
     def planes(self, reader: BandReader, source: Scene, bands: Sequence[Band], window: Window) -> list[Plane]:
         rows = {band.name: self.weights.get(band.name, {band.name: 1.0}) for band in bands}
         needed = {name for row in rows.values() for name in row}
-        parts = {band.name: band for band in source.bands if band.name in needed}
+        # Whether a cell is fill shows only in all bands together.
+        parts = {band.name: band for band in source.bands if band.name in needed or band.fill is not None}
         read = dict(zip(parts, reader.read_scene(source, list(parts.values()), window), strict=True))
         done, mixed = {}, []
         for band in bands:
