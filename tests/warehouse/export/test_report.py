@@ -3,6 +3,7 @@ import html
 import re
 import shutil
 import zlib
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,7 +17,7 @@ from releve.warehouse.export.folder import export
 from releve.warehouse.grid import Window
 from releve.warehouse.report.backdrop import bands_to_show
 from releve.warehouse.report.charts.matrix import matrix
-from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within
+from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.report.words import percent
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
@@ -126,7 +127,7 @@ def test_a_stale_study_says_so_and_needs_no_input_files(copy):
     (copy / "labels.gpkg").unlink()
     export(Study(copy))
     assert "This report is not up to date. Out of date:" in text_of(copy)
-    assert "data:image/jpeg" in (copy / "out" / "report.html").read_text(encoding="utf-8")
+    assert "data:image/png" in (copy / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_without_validation_or_a_map_the_report_claims_neither(tmp_path):
@@ -157,6 +158,13 @@ def test_scattered_plots_keep_their_detail_and_a_large_map_is_thinned():
     assert len(few) <= 4 and all(any(piece.overlap(plot) == plot for piece in few) for plot in scattered)
     assert pieces_of(list(Window(0, 0, 2048, 1024).tiles(256)), 100) == [Window(0, 0, 2048, 1024)]
     assert shapes_within([(20_000, 5_000)], 1_000_000) == [(2_000, 500)]
+
+
+def test_plots_that_share_a_tile_are_told_apart():
+    outcomes = np.ones((100, 100))
+    outcomes[5:15, 5:15] = outcomes[10:22, 80:90] = outcomes[90:, :7] = 0
+    stored = SimpleNamespace(windows=[Window(-100, 300, 100, 100)], outcomes=["oak"], read=lambda window: outcomes)
+    assert windows_with_data(stored, 290) == [(-95, 305, 10, 10), (-90, 380, 12, 10), (-10, 300, 10, 7)]
 
 
 def test_a_preview_is_its_pieces_one_after_another(exported):

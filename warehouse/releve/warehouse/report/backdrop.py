@@ -19,7 +19,7 @@ from releve.warehouse.report.previews import shapes_within
 
 _TRUE_COLOUR_NM = {"red": 645, "green": 555, "blue": 470}
 _TOLERANCE_NM = 45
-_TILE = 512
+_TILE, _SMALL_CELLS = 512, 50_000
 _MOST_PROBED, _MOST_PATCHED = 12, 4
 _EMPTY = (233, 237, 237)
 """As the viewer's own background."""
@@ -47,7 +47,7 @@ class Backdrop:
         self._observations = Observations(root, pixels, self._grid, "nearest")
 
     def pictures(self, pieces: Sequence[Window], most_cells: int) -> list[str]:
-        """A JPEG of each piece of the map, as a data address."""
+        """A picture of each piece of the map, as a data address."""
         boxes = [~self._grid.transform(Window(0, 0, 1, 1)) @ self._map_grid.transform(piece) for piece in pieces]
         sizes = [(box.e * piece.height, box.a * piece.width) for box, piece in zip(boxes, pieces, strict=True)]
         places = [
@@ -67,7 +67,9 @@ class Backdrop:
         is_photograph = 2 < high.max() <= 255
         low = np.full_like(low, low.min() / 2) if is_photograph else low
         span = 1.15 * float((high - low).max()) or 1
-        return [_jpeg(image, low[:, None, None], span, 1 if is_photograph else 0.6) for image in images]
+        # Small pictures are looked at cell by cell, where JPEG's blur would show.
+        kind = "png" if sum(image[0].size for image in images) < min(_SMALL_CELLS, most_cells / 3) else "jpeg"
+        return [_encoded(image, low[:, None, None], span, 1 if is_photograph else 0.6, kind) for image in images]
 
     def _clearest_days(self, rows: NDArray, cols: NDArray) -> list[date | None]:
         """Among equally clear ones, the nearer to the middle of the season comes first."""
@@ -108,7 +110,7 @@ def _by_tile(cells: NDArray) -> list[slice]:
     return list(map(slice, starts, [*starts[1:], len(cells)]))
 
 
-def _jpeg(image: NDArray[np.float32], low: NDArray, span: float, gamma: float) -> str:
+def _encoded(image: NDArray[np.float32], low: NDArray, span: float, gamma: float, kind: str) -> str:
     is_empty = np.isnan(image).any(axis=0)
     image -= low
     image /= span
@@ -117,7 +119,5 @@ def _jpeg(image: NDArray[np.float32], low: NDArray, span: float, gamma: float) -
     colours = np.empty((*is_empty.shape, 3), np.uint8)
     colours[:] = (image * 255).astype(np.uint8).transpose(1, 2, 0)
     colours[is_empty] = _EMPTY
-    # Small pictures are looked at cell by cell, where JPEG's blur would show.
-    options = {"quality": 92, "subsampling": 0} if is_empty.size < 250_000 else {"quality": 78}
-    Image.fromarray(colours).save(file := BytesIO(), "JPEG", **options)
-    return f"data:image/jpeg;base64,{b64encode(file.getvalue()).decode()}"
+    Image.fromarray(colours).save(file := BytesIO(), kind, quality=82, subsampling=0)
+    return f"data:image/{kind};base64,{b64encode(file.getvalue()).decode()}"

@@ -1,6 +1,7 @@
 """What a reader should take away, in plain words."""
 
 from collections.abc import Iterator
+from math import fsum
 from typing import NamedTuple
 
 from releve.warehouse.report.figures.accuracy import with_interval
@@ -29,9 +30,11 @@ def cards(subject: Subject) -> Iterator[Card]:
         return
     areas, year, unit = list(subject.areas.values())[-1], subject.latest_year, subject.unit
     names = largest_first(areas)
-    classified = sum(areas[name] for name in names)
+    classified = fsum(areas[name] for name in names)
     yield Card(
-        f"Classified in {year}", unit.text(classified), f"{percent(classified / sum(areas.values()))} of the study area"
+        f"Classified in {year}",
+        unit.text(classified),
+        f"{percent(classified / fsum(areas.values()))} of the study area",
     )
     if names:
         yield Card(

@@ -3,22 +3,32 @@
 import math
 import zlib
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 
 from releve.warehouse.export.geotiff import extent_of
 from releve.warehouse.grid import Window
+from releve.warehouse.storage.maps import StoredMap
 
+_DENSE = 0.25
 _LONGEST_SIDE = 8_000
 """Browsers refuse larger canvases."""
 
 
+def windows_with_data(stored: StoredMap, n_cells: int) -> list[Window]:
+    """Its tiles, or in an almost empty map the plots in them."""
+    if n_cells >= _DENSE * sum(window.size for window in stored.windows):
+        return stored.windows
+    return [plot for tile in stored.windows for plot in _plots(stored.read(tile) < len(stored.outcomes), tile)]
+
+
 def pieces_of(windows: Sequence[Window], most: int) -> list[Window]:
     """Rectangles around the windows that hold little empty ground. One, unless the windows are scattered."""
-    density = 0.25
+    density = _DENSE
     while len(pieces := _split(windows, density)) > most:
         density /= 4
     return pieces
@@ -47,6 +57,18 @@ def read_preview(
     is_present = np.zeros(256, bool)
     is_present[np.frombuffer(cells, np.uint8)] = True
     return b64encode(zlib.compress(cells, 3)).decode(), set(np.flatnonzero(is_present).tolist())
+
+
+def _plots(is_mapped: NDArray[np.bool_], tile: Window) -> Iterator[Window]:
+    """What is left between empty rows, and then between empty columns."""
+    for top, bottom in _runs(is_mapped.any(axis=1)):
+        for left, right in _runs(is_mapped[top:bottom].any(axis=0)):
+            rows = np.flatnonzero(is_mapped[top:bottom, left:right].any(axis=1)).tolist()
+            yield Window(tile.row + top + rows[0], tile.col + left, rows[-1] - rows[0] + 1, right - left)
+
+
+def _runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _split(windows: Sequence[Window], density: float) -> list[Window]:

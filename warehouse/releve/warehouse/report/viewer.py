@@ -13,7 +13,7 @@ from releve.warehouse.grid import Grid, Window
 from releve.warehouse.ground import cell_steps_m
 from releve.warehouse.report.backdrop import Backdrop, bands_to_show
 from releve.warehouse.report.figures.spectra import band_wavelengths
-from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within
+from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.storage.maps import StoredMap
 from releve.warehouse.study import Study
 from releve.warehouse.tables.inputs import PIXELS
@@ -68,7 +68,8 @@ class Viewer:
         earlier, details = raster.maps[0], raster.maps[-1].details
         if id(earlier) not in self._layouts:
             stored = StoredMap(self._study.root, earlier)
-            self._layouts[id(earlier)] = stored.grid, pieces_of(stored.windows, self._most_pieces)
+            windows = windows_with_data(stored, earlier.details["n_cells"])
+            self._layouts[id(earlier)] = stored.grid, pieces_of(windows, self._most_pieces)
         grid, pieces = self._layouts[id(earlier)]
         shapes = shapes_within([piece.shape for piece in pieces], self._most_cells)
         cells, values = read_preview(self._study.root / raster.path, extent_of(pieces), pieces, shapes)

@@ -29,7 +29,8 @@ class Scale:
     def __init__(self, values: Iterable[float], start: float, end: float, is_tight: bool = False) -> None:
         finite = [value for value in values if math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
-        high = high if high - low > 1e-9 * abs(high) else low + (abs(low) or 1)
+        if high - low <= 1e-9 * abs(high):
+            low, high = sorted((0, high or 1))
         power = 10 ** math.floor(math.log10((high - low) / 6))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 6.001 >= high - low)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)

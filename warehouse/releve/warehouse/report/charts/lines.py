@@ -40,11 +40,12 @@ def lines(drawn: Sequence[Line], x_title: str, y_title: str, ticks: Mapping[floa
             taken = x_of(value) + half + 4
     drawing.text((left + WIDTH) / 2, _BOTTOM + 32, x_title, "middle", fill=FAINT)
     for name, colour, points in drawn:
+        width = 2 if len(points) < 100 else 1.3
         for is_gap, run in groupby(points, lambda point: point[1] is None):
             places = [] if is_gap else [(x_of(x), y_of(y or 0)) for x, y in run]
             if places[1:]:
                 path = " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
-                drawing.add("polyline", tip=name, points=path, fill="none", stroke=colour, stroke_width=2)
+                drawing.add("polyline", tip=name, points=path, fill="none", stroke=colour, stroke_width=width)
             for x, y in places if len(points) <= _MOST_DOTS or not places[1:] else ():
                 drawing.add("circle", tip=name, cx=x, cy=y, r=2.8, fill=colour)
     return drawing.svg(drawing.key([line[:2] for line in drawn] if drawn[1:] else [], _BOTTOM + 42))

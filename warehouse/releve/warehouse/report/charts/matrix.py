@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from markupsafe import Markup
 
-from releve.warehouse.report.charts.drawing import BLUE, FAINT, INK, ORANGE, WIDTH, Drawing, margin_for
+from releve.warehouse.report.charts.drawing import BLUE, FAINT, GREY, INK, ORANGE, WIDTH, Drawing, margin_for
 from releve.warehouse.report.words import percent
 
 MOST_CLASSES = 20
@@ -43,12 +43,14 @@ def matrix(
         drawing.text(0, 0, name, most=most, transform=slanted)
         for other, amount in row.items():
             share = amount / (sum(row.values()) or 1)
+            # The rest's own cell holds both its right and its wrong amounts.
+            colour = ORANGE if other != name else GREY if name == _REST else BLUE
             tip = f"{row_title} {name}, {column_title.lower()} {other}: {as_text(amount)} ({percent(share)} of the row)"
             drawing.add(
                 "rect", tip=tip, x=places[other] + 0.5, y=y + 0.5, width=side - 1, height=_ROW - 1,
-                fill=BLUE if other == name else ORANGE, fill_opacity=0.06 + 0.94 * share**0.7,
+                fill=colour, fill_opacity=0.06 + 0.94 * share**0.7,
             )  # fmt: skip
-            ink = "#ffffff" if other == name and share > 0.65 else INK
+            ink = "#ffffff" if colour == BLUE and share > 0.65 else INK
             drawing.text(
                 places[other] + side / 2, y + _ROW / 2, as_text(amount), "middle", fill=ink, pointer_events="none"
             )

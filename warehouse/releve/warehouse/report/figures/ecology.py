@@ -171,7 +171,7 @@ def forest_limit_shifts(subject: Subject) -> Iterator[Figure]:
             f"Shift of the forest limit, {first} to {last}",
             "On ground that was seen in both years. It carries both maps' errors."
             + cut_to(MOST_ROWS, len(rows), "first"),
-            bars(shifts, "Rise, m"),
+            bars(shifts, "Rise, m") if any(shift.value is not None for shift in shifts) else None,
             [["Zone", first, last, "Shift", "Shift of the highest forest"], *table],
         )
 

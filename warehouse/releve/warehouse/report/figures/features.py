@@ -32,7 +32,7 @@ def selected_features(subject: Subject) -> Iterator[Figure]:
     kept = [row for row in rows if row["is_selected"]]
     if not kept:
         return
-    caption = f"The models use {len(kept):,} of {counted(len(rows), 'candidate')}."
+    caption = f"The models use {counted(len(kept), 'feature')}."
     shown = [*kept, *(row for row in rows if not row["is_selected"] and row["importance"])][:_MOST_FEATURES]
     is_sffs = subject.settings.training.selection == "sffs"
     scale, digits = (1, 0) if is_sffs else (100, 1)

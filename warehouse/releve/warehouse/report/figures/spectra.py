@@ -12,6 +12,7 @@ from releve.warehouse.report.words import spaced
 
 _MOST_SPECTRA = 3
 _CONTINUOUS_BANDS = 30
+_WORDS = {"deriv": "first derivative", "cr": "continuum removed", "mean": ""}
 Means = Mapping[str, Mapping[str, float | None]]
 """By class and feature."""
 
@@ -92,7 +93,8 @@ def _spectrum(
         ]
         places = sorted([*places, *gaps])
     chart = lines(_lines(subject, means, places), "Band" if ticks else "Wavelength, nm", "Value", ticks)
-    return Figure("Spectra" + f": {spaced(family)}" * (family not in ("", "mean")), caption, chart)
+    words = filter(None, (_WORDS.get(word, word) for word in family.split("_")))
+    return Figure(", ".join(["Spectra", *words]), caption, chart)
 
 
 def _lines(subject: Subject, means: Means, places: list[tuple[float, str]]) -> list[Line]:
