@@ -15,9 +15,15 @@ from releve.warehouse.storage.catalog import attach_catalog
 def open_catalog(root: Path) -> duckdb.DuckDBPyConnection:
     """Tables that the user creates go to memory."""
     connection = open_study_files(root)
+    show_latest_catalog(connection, root)
+    return connection
+
+
+def show_latest_catalog(connection: duckdb.DuckDBPyConnection, root: Path) -> None:
+    """What the user has created in memory stays."""
+    connection.execute("use memory; detach database if exists warehouse")
     attach_catalog(connection, root)
     connection.execute("set search_path = 'memory.main,warehouse.main'")
-    return connection
 
 
 def mirror_views(connection: duckdb.DuckDBPyConnection) -> None:
@@ -80,3 +86,13 @@ def add_predict_functions(connection: duckdb.DuckDBPyConnection, root: Path) -> 
                 f"create macro memory.main.{identifier(f'{function}_{experiment}')}(_row, model := null) as "
                 f"_classify({literal(experiment)}, model, [{features}]).{field}"
             )
+
+
+def remove_predict_functions(connection: duckdb.DuckDBPyConnection) -> None:
+    macros = connection.execute(
+        "select function_name from duckdb_functions() where database_name = 'memory' "
+        "and regexp_matches(function_name, '^(predict|confidence)_') and contains(macro_definition, '_classify(')"
+    )
+    for (name,) in macros.fetchall():
+        connection.execute(f"drop macro memory.main.{identifier(name)}")
+    connection.remove_function("_classify")
