@@ -138,7 +138,7 @@ def _write_targets(folder: Path, patches: list[Patch]) -> None:
     write_shapes(folder / "targets.gpkg", list(middles.values()), CRS, {"target": list(middles)})
     rows = [
         {"wavelength_nm": at, **{name: round(float(target_reflectance(name, at)), 4) for name in TARGETS}}
-        for at in np.arange(400, 2501, 50)
+        for at in range(400, 2501, 50)
     ]
     write_table(folder / "target_reflectance.csv", rows)
 

@@ -125,5 +125,5 @@ class Ground:
         return bands * self._texture * (shade + (1 - shade) * self._sun)
 
 
-def target_reflectance(name: str, wavelengths_nm: NDArray) -> NDArray:
-    return np.interp(wavelengths_nm, (400, 2500), TARGETS[name])
+def target_reflectance(name: str, wavelengths_nm: NDArray | float) -> NDArray:
+    return np.asarray(np.interp(wavelengths_nm, (400, 2500), TARGETS[name]))

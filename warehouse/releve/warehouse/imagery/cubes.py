@@ -77,7 +77,8 @@ def _pair(firsts: Sequence[list["Piece"]], others: Sequence[list["Piece"]]) -> N
     """Two cameras on one aircraft differ in swath, and in their clocks."""
     crs = firsts[0][0].raster.frame.crs
     outlines = [image[0].raster.frame.outline(crs) for image in firsts]
-    tree, taken = shapely.STRtree(outlines), {}
+    tree = shapely.STRtree(outlines)
+    taken: dict[int, str] = {}
     for image in others:
         raster = image[0].raster
         outline = raster.frame.outline(crs)

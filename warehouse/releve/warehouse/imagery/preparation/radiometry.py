@@ -22,7 +22,7 @@ _KEPT_BITS = np.uint32(0xFFFF_F800)
 
 class Histogram(NamedTuple):
     levels: NDArray[np.float32]
-    counts: NDArray[np.float64]
+    counts: NDArray
 
     @classmethod
     def of(cls, values: NDArray[np.float32], band: Band) -> "Histogram":
