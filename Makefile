@@ -2,9 +2,11 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
+# --inexact keeps what `make cnn` has added.
+SYNC := $(UV) sync --locked --inexact --python .uv/bin/python
 JOBS ?= scoring tuning loading files_to_map habitats objects texture
 
-.PHONY: install demo test lint benchmarks docs
+.PHONY: install cnn demo test lint style types wheel benchmarks docs
 
 install: .venv/installed
 
@@ -13,7 +15,17 @@ $(UV):
 	.uv/bin/pip install --quiet uv
 
 .venv/installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --python .uv/bin/python --extra hdf4 --extra stac
+	$(SYNC) --extra hdf4 --extra stac --extra cluster
+	touch $@
+
+# The networks, whose tests are skipped without this. The locked torch brings 2.7 GB of CUDA libraries on Linux.
+# So torch comes through pip, which takes the CPU build where it is set up with a source for one.
+cnn: .venv/cnn-installed
+
+.venv/cnn-installed: .venv/installed
+	$(UV) export --quiet --locked --no-dev --no-emit-project --extra cnn --prune torch --output-file .venv/cnn.txt
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --requirements .venv/cnn.txt
+	.uv/bin/pip --python $(BIN)/python install --quiet --no-compile torch==2.13.0
 	touch $@
 
 demo: install
@@ -22,15 +34,22 @@ demo: install
 test: install
 	$(BIN)/pytest -n auto --dist loadfile
 
-lint: install
+lint: style types
+
+style: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/sqlfluff lint sql
 	$(BIN)/lint-imports
 
+types: install
+	$(BIN)/mypy
+
+wheel: install
+	UV=$(UV) .ci/wheel
+
 benchmarks: install
-	$(UV) sync --locked --inexact --python .uv/bin/python --group benchmarks
+	$(SYNC) --group benchmarks
 	status=0; for job in $(JOBS); do $(BIN)/python benchmarks/$$job.py || status=1; done; exit $$status
 
 docs: install
