@@ -166,7 +166,7 @@ def test_clouds_and_a_plots_series(answers):
     assert answers["How cloudy was each date?"]["clear_share"].tolist() == [1, 1, 0.9, 1]
     clear = [bands[2:, 2:5, 3:6].astype(float) for date, bands in IMAGES.items() if not CLOUD[date].any()]
     expected = [np.mean((nir - red) / (nir + red)) for red, nir in clear]
-    assert answers["How did one plot green up over time?"]["ndvi"].tolist() == pytest.approx(expected)
+    assert answers["What is one plot's NDVI on each date?"]["ndvi"].tolist() == pytest.approx(expected)
 
 
 def test_a_plots_series_reads_no_other_tile(root, tmp_path):
@@ -177,7 +177,7 @@ def test_a_plots_series_reads_no_other_tile(root, tmp_path):
             for column in map(other_tile.column, range(other_tile.num_columns)):
                 file.seek(column.dictionary_page_offset or column.data_page_offset)
                 file.write(b"\xff" * column.total_compressed_size)
-    series = QUESTIONS["How did one plot green up over time?"][1]
+    series = QUESTIONS["What is one plot's NDVI on each date?"][1]
     assert len(rows(copy, series)) == 3
     assert "Dynamic Filters" in rows(copy, f"explain analyze {series}")[0][1]
     with pytest.raises(duckdb.Error):
