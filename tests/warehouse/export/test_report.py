@@ -111,7 +111,8 @@ def test_findings_say_what_the_tables_say(exported):
     )
     assert f"95% interval {low:.1%} to" in text and f"{accuracy:.1%} of {n} samples from 18 places" in text
     [(lost,)] = rows(exported, "select -change_m2 / 1e4 from area_change where zone = 'all' and class = '=1+1'")
-    assert f"the mapped area of =1+1 shrank by {lost:.1f} ha" in text
+    assert f"the mapped area of “=1+1” shrank by {lost:.1f} ha" in text
+    assert "That test has no labels of 2021" in text
     assert "Estimated area in 2020, from an interpreted sample" in text
     assert "It lies outside this year's imagery. labels.gpkg, row 19" in text
     assert "a random forest (trees 10" in text and "a confidence below 75%" in text and "3-fold" in text

@@ -116,9 +116,9 @@ def other_rasters(results: Results) -> Iterator[Raster]:
         legend = [*classes, _STABLE, _RECOVERY, _DISTURBANCE, _STILL_REJECTED]
         pairs = results.table(TRANSITIONS.name).select("experiment, year_from, year_to, sensor_from, sensor_to")
         for experiment, year_from, year_to, sensor_from, sensor_to in sorted(pairs.distinct().fetchall()):
-            yield Raster(
-                CHANGE, (maps[experiment, sensor_from, year_from], maps[experiment, sensor_to, year_to]), legend
-            )
+            ends = (experiment, sensor_from, year_from), (experiment, sensor_to, year_to)
+            if all(end in maps for end in ends):
+                yield Raster(CHANGE, tuple(maps[end] for end in ends), legend)
 
 
 def shown_name(raster: Raster, entry: LegendEntry) -> str:

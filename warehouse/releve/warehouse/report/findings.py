@@ -9,7 +9,8 @@ from releve.warehouse.report.figures.areas import largest_first
 from releve.warehouse.report.figures.change import relative_change
 from releve.warehouse.report.figures.reference import estimates, period, with_limits
 from releve.warehouse.report.subject import Subject, grouped
-from releve.warehouse.report.words import DESIGNS, counted, metres, percent, series
+from releve.warehouse.report.words import DESIGNS, counted, metres, percent, series, span
+from releve.warehouse.zones import WHOLE_AREA
 
 _WEAK = 0.7
 
@@ -58,6 +59,7 @@ def findings(subject: Subject) -> Iterator[str]:
                 f"The mapped forest limit lay at {metres(row['limit_from_m'])} in {row['year_from']} and at "
                 f"{metres(row['limit_to_m'])} in {row['year_to']} ({metres(row['shift_m'], '+')})."
             )
+    yield from _diversity(subject)
     yield from _accuracy(subject)
     if not subject.areas:
         yield "There is no map of this experiment, and so there are no areas."
@@ -100,7 +102,7 @@ def _estimates(subject: Subject) -> Iterator[str]:
 def _change(subject: Subject) -> Iterator[str]:
     rows = sorted((row for row in subject.change_rows("area_change") if row["class"]), key=lambda row: row["change_m2"])
     moves = [
-        f"{row['class']} {verb} by {subject.unit.text(abs(row['change_m2']))} ({relative_change(row)})"
+        f"“{row['class']}” {verb} by {subject.unit.text(abs(row['change_m2']))} ({relative_change(row)})"
         for verb, sign, ends in (("shrank", -1, rows[:1]), ("grew", 1, rows[-1:]))
         for row in ends
         if sign * row["change_m2"] > 0
@@ -110,9 +112,19 @@ def _change(subject: Subject) -> Iterator[str]:
         yield f"{between}, the mapped area of {series(moves)}." if moves else f"{between}, no mapped area changed."
 
 
+def _diversity(subject: Subject) -> Iterator[str]:
+    rows = [
+        row for row in subject.latest_rows("diversity") if row["zone"] != WHOLE_AREA and row["shannon_bits"] is not None
+    ]
+    ranked = sorted(rows, key=lambda row: row["shannon_bits"])
+    if ranked and ranked[0]["shannon_bits"] < ranked[-1]["shannon_bits"]:
+        least, most = (f"“{row['zone']}” ({row['shannon_bits']:.2f} bits)" for row in (ranked[0], ranked[-1]))
+        yield f"The mapped classes are most diverse in {most}, and least in {least}."
+
+
 def _accuracy(subject: Subject) -> Iterator[str]:
     if not (score := subject.headline):
-        yield "The accuracy is unknown: no labels were held out to test it. That takes two places with the same class."
+        yield "The accuracy is unknown: no held-out test has been made. That takes two places with the same class."
         return
     yield (
         f"Tested {DESIGNS[score['design']]}, {percent(score['overall_accuracy'], 1)} of "
@@ -125,6 +137,9 @@ def _accuracy(subject: Subject) -> Iterator[str]:
             else ""
         )
     )
+    tested = {row["year"] for row in subject.rows("accuracy_by_year", model=score["model"], design=score["design"])}
+    if other_years := {year for year, _ in subject.areas} - tested:
+        yield f"That test has no labels of {span(other_years)}, where the map, and so the change, may be less accurate."
     rows = subject.rows("class_accuracy", is_final=True)
     weak = [
         row["class"]

@@ -16,7 +16,6 @@ from releve.warehouse.report.figures.spectra import band_wavelengths
 from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.storage.maps import StoredMap
 from releve.warehouse.study import Study
-from releve.warehouse.tables.inputs import PIXELS
 
 # Even if no cell could be compressed, that many stay under 25 MB in base64, with room for the rest of the page.
 _CELLS_IN_ALL, _CELLS_IN_A_FRAME = 16_000_000, 4_000_000
@@ -31,7 +30,7 @@ _REJECTED_ALONE = REJECTED._replace(colour="#ff2da0")
 
 class Viewer:
     def __init__(self, study: Study, results: Results) -> None:
-        self._study, self._results = study, results
+        self._study, self._results, self._shown = study, results, study.manifest.shown()
         maps = class_rasters(results)
         self._rasters = [*maps, *other_rasters(results)]
         self._most_cells = min(_CELLS_IN_A_FRAME, _CELLS_IN_ALL // max(1, len(self._rasters) + len(maps)))
@@ -107,15 +106,16 @@ class Viewer:
 
     def _backdrop(self, sensor: str, year: int, grid: Grid, pieces: list[Window]) -> int | None:
         key = sensor, year, grid, tuple(pieces)
-        pixels = self._study.manifest.entries.get(f"pixels/{sensor}/{year}")
-        if not pixels or PIXELS.of(sensor).name not in pixels.files or not pixels.is_on_disk(self._study.root):
+        if key in self._backdrop_numbers:
+            return self._backdrop_numbers[key]
+        pixels, wavelengths = self._shown.get(f"pixels/{sensor}/{year}"), band_wavelengths(self._results, sensor)
+        if not (pixels and wavelengths):
             return None
-        if key not in self._backdrop_numbers:
-            bands = bands_to_show(band_wavelengths(self._results, sensor))
-            backdrop = Backdrop(self._study.root, pixels.details, grid, bands, self._study.threads)
-            caption = f"Imagery: {sensor}, {year}, " + ("in true colour." if bands[1:] else f"band {bands[0]}.")
-            self._backdrop_numbers[key] = len(self._backdrops)
-            self._backdrops.append({"caption": caption, "pictures": backdrop.pictures(pieces, self._most_cells)})
+        bands = bands_to_show(wavelengths)
+        backdrop = Backdrop(self._study.root, pixels.details, grid, bands, self._study.threads)
+        caption = f"Imagery: {sensor}, {year}, " + ("in true colour." if bands[1:] else f"band {bands[0]}.")
+        self._backdrop_numbers[key] = len(self._backdrops)
+        self._backdrops.append({"caption": caption, "pictures": backdrop.pictures(pieces, self._most_cells)})
         return self._backdrop_numbers[key]
 
 

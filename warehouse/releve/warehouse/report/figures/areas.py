@@ -76,9 +76,10 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
             + cut_to(MOST_LINES, len(names), "largest"),
             lines(drawn, "Year", f"Mapped area, {unit.name}", {year: str(year) for year in by_year}),
         )
+    shown_elsewhere = {WHOLE_AREA, *(row["zone"] for row in subject.rows("elevation_areas"))}
     zones: dict[str, dict[str, float]] = {}
     for row in subject.latest_rows("class_areas"):
-        if row["zone"] != WHOLE_AREA:
+        if row["zone"] not in shown_elsewhere:
             zones.setdefault(row["zone"], {})[label_of(row)] = 100 * row["share"]
     if zones:
         yield Figure(

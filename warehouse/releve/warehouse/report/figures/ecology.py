@@ -149,7 +149,7 @@ def forest_limits(subject: Subject) -> Iterator[Figure]:
             f"Forest limit in {rows[0]['year']}",
             f"Where the mapped forest falls below {rule.share_pct}% of the ground, and the elevation below which "
             f"{rule.percentile:g}% of it lies.",
-            table=[["Zone", "Forest limit", "Highest forest"], *table],
+            table=[["Zone", "Forest limit", f"{rule.percentile:g}% lies below"], *table],
         )
 
 
@@ -172,7 +172,7 @@ def forest_limit_shifts(subject: Subject) -> Iterator[Figure]:
             "On ground that was seen in both years. It carries both maps' errors."
             + cut_to(MOST_ROWS, len(rows), "first"),
             bars(shifts, "Rise, m") if any(shift.value is not None for shift in shifts) else None,
-            [["Zone", first, last, "Shift", "Shift of the highest forest"], *table],
+            [["Zone", first, last, "Shift", "Shift of the upper percentile"], *table],
         )
 
 

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from releve.warehouse.grid import Grid, parse_crs
 from releve.warehouse.ground import nominal_cell_size_m
-from releve.warehouse.report.subject import Subject
+from releve.warehouse.report.subject import Subject, grouped
 from releve.warehouse.report.words import counted, listed, series, spaced, span
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.settings.texture import TextureSettings
@@ -125,9 +125,10 @@ def features(subject: Subject) -> Iterator[str]:
     yield f"The features were {'; '.join(map(str, filter(None, kinds)))}."
     periods = f"each of {series(map(spaced, own.windows))}" if own.windows else "the year"
     days = own.least_cloudy.days if own.least_cloudy else len(own.days_of_year or ())
+    scenes = [row for sensor in subject.settings.sensors for row in subject.results.rows("scenes", sensor=sensor)]
     if own.dates:
         yield f"Images were taken on {_DATES[own.dates]}."
-    elif own.windows or len({row["date"] for row in subject.results.rows("scenes")}) > len(subject.areas):
+    elif own.windows or any(len({row["date"] for row in year}) > 1 for year in grouped(scenes, "sensor", "year")):
         chosen = f", from {counted(days, 'least cloudy day' if own.least_cloudy else 'chosen day')}" if days else ""
         gaps = {"interpolate": ", with gaps interpolated", "mean": ", with gaps given the cell's mean", "none": ""}
         filled = gaps[own.fill] if own.windows else ""
