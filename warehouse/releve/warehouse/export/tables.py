@@ -26,7 +26,8 @@ def _is_bulky(table: Table) -> bool:
     return bool(table.more_columns or _BULKY_KEYS & set(table.keys)) or table.keys == ("object_id",)
 
 
-EXPORTED_TABLES = tuple(table for table in TABLES.values() if not _is_bulky(table))
+_IN_THE_REVIEW_QUEUE = ("suspect_labels", "uncertain_places")
+EXPORTED_TABLES = tuple(own for own in TABLES.values() if not _is_bulky(own) and own.name not in _IN_THE_REVIEW_QUEUE)
 
 
 def csv_files(results: Results) -> Iterator[File]:

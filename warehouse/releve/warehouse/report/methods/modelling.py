@@ -103,7 +103,7 @@ def validation(subject: Subject) -> Iterator[str]:
             f"{blocks}) were held out, and all that learns from labels was done anew in each fold."
         )
         if buffers := {row["buffer_m"] for row in subject.rows("buffers")} - {0}:
-            reach = "up to " * (len(buffers) > 1) + f"{round(max(buffers), 1):,g} m"
+            reach = "up to " * (len(buffers) > 1) + f"{round(max(buffers), 1 if max(buffers) < 10 else 0):,g} m"
             yield f"A fold did not train on samples within {reach} of its test samples."
     yield "The 95% intervals come from resampling whole places, and are at least as wide as Clopper-Pearson's."
 
