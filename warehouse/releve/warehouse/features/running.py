@@ -15,10 +15,10 @@ _threads = threading.local()
 
 def run_shut_off(sql: str, observed: "pa.Table") -> "pa.Table":
     """On this thread's own connection, which reaches no file: a query may hold expressions from the study file."""
-    from releve.warehouse.engine import open_duckdb
+    from releve.warehouse.engine import open_shut_off
 
     if not hasattr(_threads, "connection"):
-        _threads.connection = open_duckdb(threads=1, enable_external_access=False, autoload_known_extensions=False)
+        _threads.connection = open_shut_off(threads=1)
     _threads.connection.register("observed", observed)
     try:
         return _threads.connection.execute(sql).to_arrow_table()
