@@ -32,10 +32,10 @@ CRS, LEFT, TOP, PATCH_M = "EPSG:32632", 400_000, 5_150_000, 50
 LEAST_SHARE, MOST_GROWTH = 0.8, 1.2
 
 
-def write_study(root: Path, across: int, side: int, backbone: str) -> None:
-    """Its pixels lie a third of one off the patches', so that they are resampled as real ones would be."""
+def write_study(root: Path, across: int, side: int, backbone: str, is_resampled: bool) -> None:
+    """Pixels of the very size that patches have are copied. Any others are resampled."""
     root.mkdir()
-    random, size, cell = np.random.default_rng(0), across * side, PATCH_M / side
+    random, size, cell = np.random.default_rng(0), across * side, PATCH_M / side * (1 + 1e-5 * is_resampled)
     transform = Affine(cell, 0, LEFT + cell / 3, 0, -cell, TOP + cell / 3)
     with rasterio.open(root / "photo.tif", "w", "GTiff", size, size, 1, CRS, transform, "uint8") as file:
         for row in range(across):
@@ -79,12 +79,13 @@ def main() -> int:
     parser.add_argument("--across", type=int, default=20, help="patches along a side; the larger area is ten times it")
     parser.add_argument("--side", type=int, default=200, help="pixels along a patch")
     parser.add_argument("--backbone", default=PatchSettings().backbone)
+    parser.add_argument("--resampled", action="store_true", help="give the photograph another pixel size")
     parser.add_argument("--no-memory", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {"rate": options.across, "small": options.across, "large": round(options.across * 10**0.5)}
-        for name, across in sizes.items():
-            write_study(Path(scratch, name), across, options.side, options.backbone)
+        for name, across in list(sizes.items())[: 1 if options.no_memory else None]:
+            write_study(Path(scratch, name), across, options.side, options.backbone, options.resampled)
         is_met = rate(Path(scratch, "rate"), options.across**2, options.side)
         if not options.no_memory:
             is_met &= memory(

@@ -115,10 +115,11 @@ def test_stored_images_come_back_in_the_order_asked_for(tmp_path, seeing, monkey
     np.testing.assert_allclose(read(tmp_path)[0].images[:, 0], grey, atol=0.501)
 
 
-def test_a_finer_sensor_in_other_units_is_brought_to_the_same_pixels(tmp_path, seeing, monkeypatch):
+@pytest.mark.parametrize(("times", "placed"), [(2, Affine.scale(0.5)), (1, Affine.translation(0.4, -0.4))])
+def test_finer_pixels_are_averaged_and_shifted_ones_not_blurred(tmp_path, seeing, monkeypatch, times, placed):
     patch_study(tmp_path, main__patches__resolution_m=0.98, main__features__texture__range=[0, 510])
-    finer = 2 * photograph().astype(np.uint16).repeat(2, axis=0).repeat(2, axis=1)
-    save_photograph(tmp_path, finer, transform=TRANSFORM @ Affine.scale(0.5))
+    finer = 2 * photograph().astype(np.uint16).repeat(times, axis=0).repeat(times, axis=1)
+    save_photograph(tmp_path, finer, transform=TRANSFORM @ placed)
     monkeypatch.setattr("studies.check_study", lambda study: Findings())
     build(tmp_path, until="pixels")
     np.testing.assert_array_equal(read(tmp_path)[0].images[:, 0], cut(photograph()))

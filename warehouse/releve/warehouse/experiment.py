@@ -71,10 +71,7 @@ class Experiment:
     @property
     def pixel_grid(self) -> Grid:
         """On which `plan` is computed."""
-        if self.settings.unit != "patch":
-            return self.sensors[0].grid
-        resolution = self.settings.patches.size_m / self.patches.side
-        return Grid(self.study.crs, 0, 0, resolution, resolution)
+        return self.patches.pixel_grid if self.settings.unit == "patch" else self.sensors[0].grid
 
     @property
     def feature_names(self) -> list[str]:
@@ -94,7 +91,7 @@ class Experiment:
             return []
         settings, plan = self.settings.patches, self.patches
         backbone = plan.networks.backbone_digest() if "embeddings" in settings.features else None
-        return [plan.side, plan.image, settings.min_cover, sorted({*settings.features}), backbone]
+        return [plan.pixel_grid, plan.image, settings.min_cover, sorted({*settings.features}), backbone]
 
     @property
     def sees_images(self) -> bool:

@@ -1,11 +1,13 @@
 """What an experiment's patches are made of: their pixels, their image and their features."""
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from releve.sql.composites import Composite
 from releve.udfs.patch_images import MIN_SIDE, texture_names
 from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.grid import Grid, Window, same_crs
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.patches.networks import NetworkSources
 
@@ -32,6 +34,21 @@ class PatchPlan:
                 f"{MAX_SIDE:,}. Change size_m or resolution_m under {self.section}."
             )
         return side
+
+    @cached_property
+    def pixel_grid(self) -> Grid:
+        """The first sensor's own, if its pixels have the right size: resampling would only blur them, and slowly."""
+        own, crs = self._experiment.sensors[0].grid, self._experiment.study.crs
+        resolution = self._settings.size_m / self.side
+        # Rows and columns are counted from the CRS's origin, so the least difference in size adds up.
+        fits = all(math.isclose(size, resolution, rel_tol=1e-10) for size in (own.cell_width, own.cell_height))
+        return own if fits and same_crs(own.crs, crs) else Grid(crs, 0, 0, resolution, resolution)
+
+    def pixels_of(self, patches: Window) -> Window:
+        """On `pixel_grid`, to within half a pixel."""
+        grid = self.pixel_grid
+        row, col, height, width = (own * self.side for own in patches)
+        return Window(row + round(grid.top / grid.cell_height), col - round(grid.left / grid.cell_width), height, width)
 
     @cached_property
     def bands(self) -> list[str]:

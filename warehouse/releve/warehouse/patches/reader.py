@@ -83,7 +83,7 @@ class PatchReader:
     def _cut(self, block: TileCells) -> tuple[NDArray, NDArray, NDArray]:
         """The patches' values as (patches, features, side, side), their pixels' states, and their most clear dates."""
         side, (_, _, height, width) = self._plan.side, block.window
-        window = Window(*(own * side for own in block.window))
+        window = self._plan.pixels_of(block.window)
         found = self._pixels.in_window(window, np.ones(window.shape, bool))
         rows, cols = np.divmod(block.places, width)
 
