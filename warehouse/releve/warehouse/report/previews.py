@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from releve.warehouse.export.geotiff import extent_of
 from releve.warehouse.grid import Window
@@ -67,7 +67,7 @@ def _plots(is_mapped: NDArray[np.bool_], tile: Window) -> Iterator[Window]:
             yield Window(tile.row + top + rows[0], tile.col + left, rows[-1] - rows[0] + 1, right - left)
 
 
-def _runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+def _runs(flags: ArrayLike) -> list[list[int]]:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 

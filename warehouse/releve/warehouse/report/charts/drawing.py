@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -34,7 +34,8 @@ class Scale:
         power = 10 ** math.floor(math.log10((high - low) / 6))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * 6.001 >= high - low)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        self._low, self._high = (low, high) if is_tight else (first * step, last * step)
+        self._low: float = low if is_tight else first * step
+        self._high: float = high if is_tight else last * step
         self._start, self._end = start, end
         digits = max(0, -math.floor(math.log10(step)))
         self.ticks = {
@@ -59,7 +60,7 @@ class Drawing:
         }
         self._marks.append(Mark(tag, rounded, *(_CONTROL_CHARACTERS.sub(" ", own) for own in (text, tip))))
 
-    def text(self, x: float, y: float, text: str, anchor: str = "start", most: int = 80, **more: object) -> None:
+    def text(self, x: float, y: float, text: str, anchor: str = "start", most: int = 80, **more: Any) -> None:
         """`y` is its middle. A longer one than `most` is shortened, and shown whole when pointed at."""
         short = shortened(text, most)
         self.add("text", short, text * (short != text), x=x, y=y + 4, text_anchor=anchor, **{"fill": INK, **more})

@@ -25,8 +25,8 @@ def matrix(
     names = sorted((name for name, _ in sizes.most_common(MOST_CLASSES)), key=lambda name: (name[:1] == "(", name))
     cells: dict[str, dict[str, float]] = {name: {} for name in [*names, *[_REST] * (len(sizes) > len(names))]}
     for pair, amount in amounts.items():
-        row, column = (name if name in cells else _REST for name in pair)
-        cells[row][column] = cells[row].get(column, 0) + amount
+        first, second = (name if name in cells else _REST for name in pair)
+        cells[first][second] = cells[first].get(second, 0) + amount
     most = 40 if len(cells) > MOST_IN_A_COLUMN else 20
     labels = margin_for(cells, most)
     left, top, slant = labels + 20, 0.72 * labels + 28, 0.5 * labels

@@ -104,8 +104,8 @@ def features(subject: Subject) -> Iterator[str]:
     own, patches = subject.settings.features, subject.settings.patches
     if subject.settings.unit == "patch":
         if not subject.settings.learners.keys() <= {"cnn", "alexnet"}:
-            kinds = {"texture": "its texture", "embeddings": f"its embedding by {patches.backbone}"}
-            yield f"Each patch was described by {series(map(kinds.get, patches.features))}."
+            words = {"texture": "its texture", "embeddings": f"its embedding by {patches.backbone}"}
+            yield f"Each patch was described by {series(map(words.get, patches.features))}."
         return
     kinds = [
         own.bands != [] and (f"the bands {series(own.bands, 8)}" if own.bands else "all bands"),
