@@ -29,11 +29,14 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another landscape.")] = 0,
 ) -> None:
     """Simulate a landscape with a known change, and map it."""
-    from releve.warehouse.demo.study import INPUTS, write_demo
+    from releve.warehouse.demo.study import INPUTS, follow_up, write_demo
 
     console(stderr=True).print(f"Simulating a landscape in {folder / INPUTS}")
     write_demo(folder, recipe, size, seed)
     run(folder)
+    if done := follow_up(folder, recipe):
+        console(stderr=True).print(f"\n{done}")
+        run(folder)
     console().print(f"Truth:   {folder / INPUTS / 'truth'} (all of this demo's data are simulated)")
 
 

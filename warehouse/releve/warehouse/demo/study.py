@@ -1,10 +1,12 @@
 """A demo: simulated input files, and an ordinary study file that names them."""
 
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from releve.warehouse.demo import brownfield, country, forest, mountain, steppe, valley
+from releve.warehouse.demo.interpreter import interpret_the_film
 from releve.warehouse.errors import StudyError
 from releve.warehouse.scaffold.init import annex1_legend
 from releve.warehouse.scaffold.recipes import recipe
@@ -35,6 +37,11 @@ def write_demo(folder: Path, recipe_name: str | None = None, size: int | None = 
         study_text(parse_settings(chosen.study | settings(chosen.experiment), STUDY_FILE)), encoding="utf-8"
     )
     note.write_text(made)
+
+
+def follow_up(folder: Path, recipe_name: str | None) -> str | None:
+    """Does what a person would do with a demo's first results, if anything, and says what that was."""
+    return _FOLLOW_UPS[recipe_name](folder, INPUTS) if recipe_name in _FOLLOW_UPS else None
 
 
 def _valley(experiment: dict[str, Any]) -> dict[str, Any]:
@@ -156,3 +163,4 @@ _DEMOS = {
     "automatic": (valley.write_valley, _valley, 400),
     "habitats": (country.write_country, _country, 300),
 }
+_FOLLOW_UPS: dict[str | None, Callable[[Path, str], str | None]] = {"treeline": interpret_the_film}

@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -86,10 +85,6 @@ def init_study(folder: Path, request: Request) -> list[str]:
     experiment = suited_to_installation(suited_to_labels(chosen.experiment, has_polygons, parents, notes), notes)
     idle = [sensor for sensor in found.values() if sensor not in labelled]
     document["experiments"] = _experiments(chosen._replace(experiment=experiment), labelled, idle, notes)
-    # Problems with labels are mended in the file, so it is written even then. The check that follows reports them.
-    with suppress(StudyError):
-        if block_size := study().labels.block_size_m:
-            document.setdefault("validation", {})["block_size_m"] = block_size
     root.mkdir(parents=True, exist_ok=True)
     (root / STUDY_FILE).write_text(study_text(parse_settings(document, STUDY_FILE)), encoding="utf-8")
     inputs.save()

@@ -1,18 +1,11 @@
-"""What `releve run` ends with: accuracy, areas, and where the files are."""
-
-from collections.abc import Sequence
-from pathlib import Path
+"""How good an experiment is, in a few lines."""
 
 from duckdb import DuckDBPyConnection
 from rich import box
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 
-from releve.sql import literal
-from releve.warehouse.access import open_catalog
 from releve.warehouse.errors import listing
-from releve.warehouse.export.folder import REPORT
-from releve.warehouse.storage.layout import CATALOG
 from releve.warehouse.study import Study
 
 _DESIGNS = {
@@ -25,31 +18,7 @@ _DESIGNS = {
 _MOST_YEARS = 6
 
 
-def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Console) -> None:
-    shown = study.manifest.shown()
-    with open_catalog(study.root) as db:
-        for experiment, own in study.experiments.items():
-            if f"{experiment}/accuracy" in shown and own.is_mapped:
-                console.print(f"Experiment {experiment}", style="bold")
-                # As a parameter it would make DuckDB import pandas, which takes longer than a run with nothing to do.
-                of_experiment = f"experiment = {literal(experiment)}"
-                if "model_choice" in shown[f"{experiment}/models"].files:
-                    _print_choice(db, of_experiment, console)
-                _print_accuracy(db, of_experiment, console)
-                if any(key.startswith(f"{experiment}/inapplicable_areas/") for key in shown):
-                    _print_applicability(db, of_experiment, console)
-                _print_areas(db, of_experiment, console)
-        if "comparisons" in shown:
-            _print_comparisons(db, study, console)
-    maps = [path for path in files if path.suffix == ".tif" and path.parent.name == "maps"]
-    if REPORT in files:
-        console.print(f"Report:  {folder / REPORT}")
-    if maps:
-        console.print(f"Maps:    {folder / maps[0]}" + (f" and {len(maps) - 1} more" if maps[1:] else ""))
-    console.print(f"Tables:  {folder / 'out' / 'tables'}\nCatalog: {folder / CATALOG}")
-
-
-def _print_choice(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
+def print_choice(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
     rows = db.execute(
         f"select model, learner, feature_set, weight from model_choice where {of_experiment} order by weight desc"
     )
@@ -63,7 +32,7 @@ def _print_choice(db: DuckDBPyConnection, of_experiment: str, console: Console) 
         console.print(f"  Chosen{f' for {model}' * (len(by_model) > 1)} among {len(tried)} candidates: {chosen}")
 
 
-def _print_applicability(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
+def print_applicability(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
     rows = db.execute(
         "select year, sum(outside.area_m2) / sum(whole.area_m2) from inapplicable_areas as outside "
         "join class_areas as whole using (experiment, sensor, year, status) "
@@ -75,7 +44,26 @@ def _print_applicability(db: DuckDBPyConnection, of_experiment: str, console: Co
         console.print(f"  Unlike any training sample, so that this accuracy does not hold there: {shares}")
 
 
-def _print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
+def print_rounds(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
+    rows = db.execute(
+        "select scored_on, year, max(n), list(overall_accuracy order by round) from correction_rounds "
+        f"where {of_experiment} and is_final group by scored_on, sample, year having count(*) > 1 order by year"
+    )
+    for evidence, year, n, scores in rows.fetchall():
+        steps = " → ".join(f"{score:.1%}" for score in scores if score is not None)
+        console.print(f"  Accuracy by round of corrections, on {n:,} places of {year} ({evidence}): {steps}")
+
+
+def print_agreement(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
+    rows = db.execute(
+        f"select distinct sample, year, overall_agreement, n from agreement where {of_experiment} and n > 0 "
+        "order by all"
+    )
+    for sample, year, share, n in rows.fetchall():
+        console.print(f"  Agreement with the interpreted sample {sample} in {year}: {share:.1%} of {n:,} places")
+
+
+def print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
     rows = db.execute(
         "select design, overall_accuracy, overall_accuracy_low, overall_accuracy_high, kappa, macro_f1, n, n_groups, "
         "accepted_share, accepted_overall_accuracy from accuracy "
@@ -102,7 +90,7 @@ def _print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console
         console.print("  Not validated: no class has two groups to hold one out. The map's accuracy is unknown.")
 
 
-def _print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -> None:
+def print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -> None:
     """Each variant beside its experiment."""
     table = Table(
         "Variant, on unseen groups", "Accuracy", "Difference", "McNemar p*", box=box.SIMPLE_HEAD, pad_edge=False
@@ -114,7 +102,7 @@ def _print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -
         "other.overall_accuracy - base.overall_accuracy, pair.mcnemar_p from comparisons as pair "
         "join finals as base on pair.experiment = base.experiment join finals as other on pair.other = "
         "other.experiment "
-        "where pair.design = 'unseen_groups' order by pair.experiment, pair.other"
+        "where pair.design = 'unseen_groups' order by pair.experiment, other.overall_accuracy desc"
     )
     for experiment, other, accuracy, spread, difference, p_value in rows.fetchall():
         if other in study.experiments and (base := study.experiments[other].base) and base.name == experiment:
@@ -131,36 +119,3 @@ def _print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -
 
 def _with_spread(mean: float, spread: float | None) -> str:
     return f"{mean:.1%}" + ("" if spread is None else f" ± {100 * spread:.1f}")
-
-
-def _print_areas(db: DuckDBPyConnection, of_experiment: str, console: Console) -> None:
-    rows = db.execute(
-        f"select year, sensor, class, status, area_m2 from class_areas where {of_experiment} and zone = 'all' "
-        "order by class is null, class, status"
-    ).fetchall()
-    maps = sorted({(year, sensor) for year, sensor, *_ in rows})
-    if not maps:
-        return
-    total = sum(area for *_, area in rows) / len(maps)
-    unit, per_unit = ("km²", 1e6) if total > 1e9 else ("ha", 1e4) if total > 5e4 else ("m²", 1)
-    areas = {(year, sensor, name, status): area / per_unit for year, sensor, name, status, area in rows}
-    change = db.execute(
-        "select class, status, change_pct from area_change "
-        f"where {of_experiment} and zone = 'all' and year_from = {maps[0][0]} and year_to = {maps[-1][0]}"
-    ).fetchall()
-    changes = {(name, status): percent for name, status, percent in change}
-    shown = maps if len(maps) <= _MOST_YEARS else [*maps[:1], *maps[1 - _MOST_YEARS :]]
-    has_sensors = len({sensor for _, sensor in maps}) > 1
-    table = Table(Column(f"Mapped area, {unit}", overflow="fold"), box=box.SIMPLE_HEAD, pad_edge=False)
-    for header in [
-        *(f"{year} {sensor}" if has_sensors else str(year) for year, sensor in shown),
-        *["Change*"] * bool(changes),
-    ]:
-        table.add_column(header, justify="right", no_wrap=True)
-    for name, status in dict.fromkeys((name, status) for _, _, name, status, _ in rows):
-        percent = changes.get((name, status))
-        cells = [f"{areas.get((*own, name, status), 0):,.1f}" for own in shown]
-        table.add_row(name or f"({status})", *cells, *["" if percent is None else f"{percent:+.1f}%"] * bool(changes))
-    console.print(table)
-    if changes:
-        console.print(f"  * From {maps[0][0]} to {maps[-1][0]}, on ground observed in both years.\n")
