@@ -57,7 +57,11 @@ def cleaned(tmp_path_factory):
         for row in (11, 59)
     ]
     root = small_study(
-        tmp_path_factory.mktemp("cleaned"), labels, labels__test_where="use = 'test'", main__learners=LDA
+        tmp_path_factory.mktemp("cleaned"),
+        labels,
+        labels__test_where="use = 'test'",
+        main__learners=LDA,
+        validation__buffer_m=0,
     )
     scene(root, image(noise=NOISE))
     build(root)

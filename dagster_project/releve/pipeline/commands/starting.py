@@ -10,6 +10,10 @@ from releve.pipeline.commands.terminal import Folder, console, print_notes
 from releve.warehouse.errors import StudyError
 
 app = typer.Typer()
+Imagery = Annotated[list[str], typer.Option(metavar="PATH_OR_GLOB", help="Image files or folders. May be repeated.")]
+Year = Annotated[int | None, typer.Option(min=1850, max=2200, help="The year of imagery or labels without a date.")]
+SensorName = Annotated[str | None, typer.Option(metavar="NAME", help="A name for the imagery, or its product.")]
+Area = Annotated[str | None, typer.Option(metavar="FILE", help="The study boundary.")]
 Recipe = Annotated[
     str | None,
     typer.Option(
@@ -44,9 +48,7 @@ def demo(
 def init(
     context: typer.Context,
     folder: Folder,
-    imagery: Annotated[
-        list[str], typer.Option(metavar="PATH_OR_GLOB", help="Image files or folders. May be repeated.")
-    ],
+    imagery: Imagery,
     labels: Annotated[
         list[str],
         typer.Option(metavar="FILE", help="Labelled points, lines or polygons, or a class raster. May be repeated."),
@@ -58,12 +60,10 @@ def init(
     label_crs: Annotated[
         str | None, typer.Option(metavar="CRS", help="For labels without one, such as EPSG:32633.")
     ] = None,
-    year: Annotated[
-        int | None, typer.Option(min=1850, max=2200, help="The year of imagery or labels without a date.")
-    ] = None,
-    sensor: Annotated[str | None, typer.Option(metavar="NAME", help="A name for the imagery, or its product.")] = None,
+    year: Year = None,
+    sensor: SensorName = None,
     recipe: Recipe = None,
-    area: Annotated[str | None, typer.Option(metavar="FILE", help="The study boundary.")] = None,
+    area: Area = None,
 ) -> None:
     """Work out a study from its files, and write DIR/study.toml."""
     from releve.warehouse.scaffold.init import Request, init_study
@@ -74,7 +74,30 @@ def init(
     request = Request(
         imagery, [*labels, *more_labels], label_column, label_table, label_crs, year, sensor, recipe, area
     )
-    print_notes(init_study(folder, request))
+    _check_new(folder, init_study(folder, request))
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def apply(
+    context: typer.Context,
+    trained: Annotated[Path, typer.Argument(metavar="TRAINED", help="The study whose models to use.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
+    imagery: Imagery,
+    experiment: Annotated[str | None, typer.Option(metavar="NAME", help="Which experiment, if it has several.")] = None,
+    year: Year = None,
+    sensor: SensorName = None,
+    area: Area = None,
+) -> None:
+    """Set up a study that maps new imagery with another study's models."""
+    from releve.warehouse.reuse.applying import apply_experiment
+    from releve.warehouse.scaffold.init import Request
+
+    request = Request([*imagery, *context.args], year=year, sensor=sensor, area=area)
+    _check_new(folder, apply_experiment(trained, experiment, folder, request))
+
+
+def _check_new(folder: Path, notes: list[str]) -> None:
+    print_notes(notes)
     console().print(f"Wrote {folder / 'study.toml'}\n")
     try:
         check(folder)

@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from duckdb import DuckDBPyConnection
-from rich import box
 from rich.console import Console
-from rich.table import Column, Table
 
 from releve.pipeline.summary import accuracy, areas
 from releve.sql import literal
 from releve.warehouse.access import open_catalog
-from releve.warehouse.errors import listing
 from releve.warehouse.export.folder import REPORT
 from releve.warehouse.storage.layout import CATALOG
 from releve.warehouse.study import Study
@@ -37,6 +33,7 @@ def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Co
             tables = {name for key, entry in shown.items() if key.startswith(f"{experiment}/") for name in entry.files}
             if own.is_mapped and tables & {"accuracy", "map"}:
                 console.print(f"Experiment {experiment}", style="bold")
+                tables -= {"accuracy", "model_choice"} if own.settings.trained else set()
                 for print_part in (own for table, own in _PARTS.items() if table in tables):
                     # As a parameter it would make DuckDB import pandas, which takes longer than an idle run.
                     print_part(db, f"experiment = {literal(experiment)}", console)

@@ -1,6 +1,6 @@
 """What a study's files were understood to hold, and every problem that can be found before any long work."""
 
-from releve.warehouse.check import experiments, inputs, training
+from releve.warehouse.check import borrowed, experiments, inputs, reference, training, units
 from releve.warehouse.check.findings import Findings
 from releve.warehouse.patches import checks as patch_checks
 from releve.warehouse.study import Study
@@ -12,18 +12,22 @@ def check_study(study: Study) -> Findings:
     findings = Findings()
     sensors_are_sound = [findings.look(inputs.sensor, study, name) for name in study.settings.sensors]
     if not all(sensors_are_sound):
-        findings.look(inputs.labels_alone, study)
+        if study.settings.labels:
+            findings.look(inputs.labels_alone, study)
         return findings
     findings.look(inputs.layers, study)
     findings.look(inputs.zones, study)
-    has_labels = findings.look(inputs.labels, study)
+    has_labels = bool(study.settings.labels) and findings.look(inputs.labels, study)
+    if has_labels:
+        findings.look(reference.check, study)
     for experiment in study.experiments.values():
         findings.look(experiments.area, experiment)
         findings.look(patch_checks.check, experiment)
         if findings.look(experiments.features, experiment):
-            findings.look(experiments.dates, experiment)
-            findings.look(experiments.units_of_measure, experiment)
-        if has_labels:
+            if findings.look(experiments.dates, experiment) and experiment.settings.trained:
+                findings.look(borrowed.check, experiment)
+            findings.look(units.check, experiment)
+        if has_labels and not experiment.settings.trained:
             findings.look(training.check, experiment)
     if not findings.problems:
         findings.look(_work_left, study)

@@ -31,7 +31,7 @@ class Request:
     """What the user gave. Paths are as typed, relative to the working directory."""
 
     imagery: Sequence[str]
-    labels: Sequence[str]
+    labels: Sequence[str] = ()
     label_column: str | None = None
     label_table: str | None = None
     label_crs: str | None = None
@@ -43,22 +43,18 @@ class Request:
 
 def init_study(folder: Path, request: Request) -> list[str]:
     """Write the study file, and return what the user should know of the guesses in it."""
-    root = folder.resolve()
-    if (root / STUDY_FILE).exists():
-        raise StudyError(f"{folder / STUDY_FILE} already exists. Edit it, delete it, or choose another folder.")
+    root = require_no_study(folder)
     chosen = recipe(request.recipe)
     inputs = InputFiles(root)
-
-    def as_written(path: str) -> str:
-        return inputs.text(Path(path).expanduser().resolve())
-
-    table = as_written(request.label_table) if request.label_table else None
+    table = as_written(request.label_table, inputs) if request.label_table else None
     labels = [
-        describe_labels(as_written(path), root, request.label_column, request.label_crs, table)
+        describe_labels(as_written(path, inputs), root, request.label_column, request.label_crs, table)
         for path in request.labels
     ]
     objects = load_labels(labels, {}, root, LON_LAT).objects
-    sensors, notes = describe_imagery(list(map(as_written, request.imagery)), inputs, request.year, request.sensor)
+    sensors, notes = describe_imagery(
+        [as_written(path, inputs) for path in request.imagery], inputs, request.year, request.sensor
+    )
     legend = {name: own for name, own in chosen.study.pop("legend", {}).items() if name in set(objects["class"])}
     legend = annex1_legend() if any(source.sites for source in labels) else legend
     document: dict[str, Any] = {
@@ -66,7 +62,7 @@ def init_study(folder: Path, request: Request) -> list[str]:
         "sensors": {name: _keys(own) | year_start(objects) | chosen.every_sensor for name, own in sensors.items()},
         "labels": list(map(_keys, labels)),
         "experiments": {name: {"sensors": [name]} for name in sensors},
-        **({"area": {"path": as_written(request.area)}} if request.area else {}),
+        **({"area": {"path": as_written(request.area, inputs)}} if request.area else {}),
         **({"legend": legend} if legend else {}),
     }
 
@@ -78,17 +74,33 @@ def init_study(folder: Path, request: Request) -> list[str]:
         own = objects[objects["source_index"] == position]
         labelled_years |= settle_years(source, own, list(found.values()), request.year, notes)
     for name, sensor in found.items():
-        document["sensors"][name]["grid"] = _grid(sensor)
+        document["sensors"][name]["grid"] = grid_keys(sensor)
     labelled = [sensor for sensor in found.values() if labelled_years & set(sensor.years)] or list(found.values())
     has_polygons = bool((shapely.area(objects.geometry.array) > 0).any())
     parents = [own["parent"] for own in document.get("legend", {}).values() if "parent" in own]
     experiment = suited_to_installation(suited_to_labels(chosen.experiment, has_polygons, parents, notes), notes)
     idle = [sensor for sensor in found.values() if sensor not in labelled]
     document["experiments"] = _experiments(chosen._replace(experiment=experiment), labelled, idle, notes)
+    write_study(root, document, inputs)
+    return notes
+
+
+def require_no_study(folder: Path) -> Path:
+    """Returns its absolute path."""
+    if (folder / STUDY_FILE).exists():
+        raise StudyError(f"{folder / STUDY_FILE} already exists. Edit it, delete it, or choose another folder.")
+    return folder.resolve()
+
+
+def as_written(path: str, inputs: InputFiles) -> str:
+    """A path as the user typed it, for the study file."""
+    return inputs.text(Path(path).expanduser().resolve())
+
+
+def write_study(root: Path, document: dict[str, Any], inputs: InputFiles) -> None:
     root.mkdir(parents=True, exist_ok=True)
     (root / STUDY_FILE).write_text(study_text(parse_settings(document, STUDY_FILE)), encoding="utf-8")
     inputs.save()
-    return notes
 
 
 def annex1_legend() -> dict[str, Any]:
@@ -101,7 +113,7 @@ def _keys(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(exclude_defaults=True)
 
 
-def _grid(sensor: Sensor) -> dict[str, Any]:
+def grid_keys(sensor: Sensor) -> dict[str, Any]:
     grid, code = sensor.grid, parse_crs(sensor.grid.crs).to_epsg(100)
     return {
         "crs": f"EPSG:{code}" if code else grid.crs,

@@ -86,6 +86,8 @@ class ExperimentSettings(Settings):
     """Years whose labels train. By default, all. Labels of other mapped years only test."""
     map_years: Annotated[list[Year], OneOrMany] | None = None
     """Years to map. By default, all. An empty list validates without mapping."""
+    trained: str | None = None
+    """A folder of models that `releve apply` copied from another study. The experiment then maps without training."""
     unit: Literal["pixel", "object", "patch"] = "pixel"
     """What is classified. Objects are set under [objects], and patches under [patches]."""
     classes: list[ClassText] | None = Field(None, min_length=2)

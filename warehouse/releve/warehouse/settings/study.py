@@ -42,7 +42,7 @@ class StudySettings(Settings):
     area: Annotated[VectorSettings, PathOrSection] | None = None
     """The study boundary. By default, the footprints of all scenes."""
     sensors: dict[Name, SensorSettings] = Field(min_length=1)
-    labels: Annotated[list[LabelSettings], OneOrMany] = Field(min_length=1)
+    labels: Annotated[list[LabelSettings], OneOrMany] = []
     legend: dict[str, ClassSettings] = {}
     layers: dict[Name, LayerSettings] = {}
     zones: dict[Name, ZoneSettings] = {}
@@ -73,6 +73,8 @@ class StudySettings(Settings):
     @model_validator(mode="after")
     def _names_lead_somewhere(self) -> Self:
         for name, experiment in self.with_variants.items():
+            if not self.labels and not experiment.trained:
+                raise ValueError(f"labels is missing, and [experiments.{name}] has to learn from some. Add [[labels]].")
             sensors = [*experiment.sensors, *experiment.features.joined_sensors]
             _require(sensors, self.sensors, f"[experiments.{name}]", "sensors")
             if len(set(sensors)) < len(sensors):

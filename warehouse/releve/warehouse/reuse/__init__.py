@@ -1,0 +1,1 @@
+"""Mapping new imagery with the models of another study."""

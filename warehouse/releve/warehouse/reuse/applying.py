@@ -1,0 +1,138 @@
+"""Setting up a study that maps new imagery with another study's experiment."""
+
+from pathlib import Path
+from typing import Any
+
+from releve.sql import literal
+from releve.warehouse.access import open_catalog
+from releve.warehouse.check.units import some_bands, usual_sizes
+from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.experiment import Experiment
+from releve.warehouse.ground import nominal_cell_size_m
+from releve.warehouse.imagery.describe import describe_imagery
+from releve.warehouse.inputs import InputFiles
+from releve.warehouse.reference.sheets import REFERENCE
+from releve.warehouse.reuse.bundle import RECORD, Bundle, copy_results
+from releve.warehouse.scaffold.init import Request, as_written, grid_keys, require_no_study, write_study
+from releve.warehouse.settings.sensor import SensorSettings
+from releve.warehouse.settings.study import STUDY_FILE, parse_settings
+from releve.warehouse.steps.models import Models
+from releve.warehouse.steps.reading import Reading
+from releve.warehouse.study import Study
+from releve.warehouse.workflow import Workflow
+
+_OF_TRAINING = {"sensors", "train_years", "map_years", "classes", "sampling", "training", "analysis", "variants"}
+_OF_ITS_IMAGES = {"empirical_line", "match_to"}
+
+
+def apply_experiment(trained: Path, name: str | None, folder: Path, request: Request) -> list[str]:
+    """Write the new study with a copy of the models, and return what the user should know. `request` has no labels."""
+    root, experiment = require_no_study(folder), _trained_experiment(trained, name)
+    inputs, source = InputFiles(root), experiment.study.settings
+    paths = [as_written(path, inputs) for path in request.imagery]
+    sensors, notes = describe_imagery(paths, inputs, request.year, request.sensor)
+    bundle_folder, classes = (
+        REFERENCE / "models" / experiment.name,
+        Models(experiment.study, experiment).entry.details["classes"],
+    )
+    layers = Reading(Models(experiment.study, experiment), experiment.sampled_partitions[0]).layers()
+    document: dict[str, Any] = {
+        "sensors": {key: _read_alike(own, experiment, notes) for key, own in sensors.items()},
+        "legend": {
+            own: source.legend[own].model_dump(exclude_unset=True) if own in source.legend else {} for own in classes
+        },
+        "layers": {
+            key: source.layers[key].model_dump(exclude_unset=True)
+            | {"path": _absolute(experiment, source.layers[key].path)}
+            for key in layers
+        },
+        "experiments": {
+            experiment.name: {"sensors": list(sensors), "trained": bundle_folder.as_posix(), **_settings(experiment)}
+        },
+        **({"area": {"path": as_written(request.area, inputs)}} if request.area else {}),
+    }
+    if layers:
+        notes.append(
+            f"The models use the layers {listing(layers)}. For other ground, change their paths under [layers]."
+        )
+    for key, sensor in Study(root, parse_settings(document, STUDY_FILE), inputs).sensors.items():
+        document["sensors"][key]["grid"] = grid = grid_keys(sensor)
+        ratio = nominal_cell_size_m(experiment.sensors[0].grid) / nominal_cell_size_m(sensor.grid)
+        if experiment.plan.texture_images and abs(ratio - 1) > 0.01:
+            grid["resolution"] = [side * ratio for side in grid["resolution"]]
+            notes.append(f"{key} is resampled to the cell size on which the models learned texture.")
+    bundle = _bundle(experiment, root / bundle_folder)
+    (root / bundle_folder / RECORD).write_text(bundle.model_dump_json(indent=1), encoding="utf-8")
+    write_study(root, document, inputs)
+    return notes
+
+
+def _trained_experiment(trained: Path, name: str | None) -> Experiment:
+    study = Study(trained)
+    known = list(study.experiments if name else study.settings.experiments)
+    if name not in known and (name or len(known) > 1):
+        hint = did_you_mean(name or "", known) or f" It has {listing(known)}."
+        raise StudyError(f"Name one of the experiments of {trained} with --experiment.{hint}")
+    experiment, workflow = study.experiments[name or known[0]], Workflow(study)
+    if workflow.stale(workflow.with_all_they_need([Models(study, experiment).key])):
+        raise StudyError(
+            f"The models of {experiment.name} are missing or out of date. Run `releve run {trained}` first."
+        )
+    return experiment
+
+
+def _settings(experiment: Experiment) -> dict[str, Any]:
+    """With all that the training imagery decided written out, so that the new imagery does not decide it anew."""
+    settings = experiment.settings.model_dump(exclude_unset=True, exclude_none=True, exclude=_OF_TRAINING | {"trained"})
+    features, planned = settings.setdefault("features", {}), experiment.plan.settings
+    if planned.dates == "all":
+        features |= planned.model_dump(include={"windows", "min_clear_share"}) | {"dates": None}
+    if planned.index_file:
+        features["index_file"] = _absolute(experiment, planned.index_file)
+    if experiment.settings.unit == "patch":
+        patches = settings.setdefault("patches", {})
+        patches["resolution_m"] = experiment.pixel_grid.cell_width
+        patches |= {key: own for key, own in experiment.network._asdict().items() if key in patches}
+    else:
+        features.setdefault(
+            "bands",
+            [name for name in experiment.sensors[0].bands if all(name in own.bands for own in experiment.sensors)],
+        )
+    if experiment.settings.unit == "object" and not experiment.settings.objects.are_delineated:
+        settings.setdefault("objects", {})["polygons"] = _absolute(experiment, experiment.polygon_files[0].path)
+    return settings
+
+
+def _read_alike(described: SensorSettings, experiment: Experiment, notes: list[str]) -> dict[str, Any]:
+    settings, keys = experiment.sensors[0].settings, described.model_dump(exclude_defaults=True)
+    # A scale here is a guess. Models that learned from plain numbers must be given those.
+    if all(band.scale == 1 for band in experiment.sensors[0].bands.values()):
+        keys.pop("scale", None)
+    prepare = settings.prepare.model_dump(exclude_unset=True)
+    if own := sorted(prepare.keys() & _OF_ITS_IMAGES):
+        notes.append(f"The training imagery was prepared with {listing(own)}. Set that for the new imagery too.")
+    kept = {key: value for key, value in prepare.items() if key not in own}
+    return (
+        keys | settings.model_dump(include={"year_starts"}, exclude_defaults=True) | ({"prepare": kept} if kept else {})
+    )
+
+
+def _bundle(experiment: Experiment, folder: Path) -> Bundle:
+    study, bands = experiment.study, experiment.sensors[0].bands
+    with open_catalog(study.root) as db:
+        scores = db.sql(
+            f"select overall_accuracy from accuracy where is_final and experiment = {literal(experiment.name)}"
+        )
+        score = "".join(f", whose held-out accuracy there was {own:.1%}" for (own,) in scores.fetchall())
+    trained_on = next(own for own in experiment.sampled_partitions if own.year in experiment.train_years)
+    return Bundle(
+        origin=f"the study {study.root.name}{score}.",
+        cell_size_m=nominal_cell_size_m(experiment.pixel_grid),
+        wavelengths_nm={name: own for name in experiment.plan.bands_read() if (own := bands[name].wavelength_nm)},
+        usual_sizes=usual_sizes(experiment, trained_on, some_bands(experiment)),
+        results=copy_results(experiment, folder),
+    )
+
+
+def _absolute(experiment: Experiment, path: str) -> str:
+    return str(experiment.study.inputs.path(path))
