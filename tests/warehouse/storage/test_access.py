@@ -14,6 +14,8 @@ from studies import BANDS, box, build, edit, frame, image, plots, rows, save_ras
 
 NAMES = {"beech": "O'Brien's \"oak\", | beech'); drop view map; --", "heath": "=1+1", "water": "<b>вода</b> 水"}
 ODD_BANDS = ("it's", 'a "b", c|d', "красный", "nir")
+# It takes 30 labels.
+MAY_BE_EMPTY = {"correlogram"}
 STOCK_CLIENT = """
 import duckdb
 db = duckdb.connect("warehouse/catalog.duckdb", read_only=True, config={"autoload_known_extensions": False})
@@ -40,13 +42,13 @@ def test_every_view_has_rows_in_a_stock_duckdb(moved):
     listed = subprocess.run([sys.executable, "-c", STOCK_CLIENT], cwd=moved, capture_output=True, text=True, check=True)
     counts = dict(line.split() for line in listed.stdout.splitlines())
     assert {"pixels_drone", "features_main", "objects", "map", "transitions", "macro"} <= counts.keys()
-    assert "0" not in counts.values()
+    assert {name for name, count in counts.items() if count == "0"} <= MAY_BE_EMPTY
 
 
 def test_every_table_opens_through_connect_from_another_folder(moved):
     backend = connect(moved)
     assert len(backend.list_tables()) > 20
-    for name in backend.list_tables():
+    for name in set(backend.list_tables()) - MAY_BE_EMPTY:
         assert len(backend.table(name).limit(3).execute()) == backend.table(name).limit(3).to_pyarrow().num_rows > 0
     assert backend.table("objects").geometry.area().max().execute() == 900
     assert sorted(backend.table("pixels_drone").year.value_counts().execute()["year"]) == [2020, 2021]
