@@ -23,9 +23,7 @@ def write_objects(path: Path, source: Path, layer: str) -> None:
     with pq.ParquetFile(source) as file:
         crs = json.loads(file.schema_arrow.metadata[b"geo"])["columns"]["geometry"]["crs"]
         batches = pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(20_000))
-        pyogrio.write_arrow(
-            batches, path, layer, "GPKG", geometry_name="geometry", geometry_type="Unknown", crs=json.dumps(crs)
-        )
+        _write(path, layer, batches, "Unknown", json.dumps(crs))
 
 
 def write_polygons(path: Path, root: Path, raster: Raster) -> None:
@@ -42,7 +40,9 @@ def write_polygons(path: Path, root: Path, raster: Raster) -> None:
         return pa.record_batch([*columns, shapely.to_wkb(placed)], schema=_POLYGONS)
 
     found = (batch(*strip) for strip in outlines(raster.reader([stored]), stored.windows))
-    pyogrio.write_arrow(
-        pa.RecordBatchReader.from_batches(_POLYGONS, found), path, raster.path.stem, "GPKG",
-        geometry_name="geometry", geometry_type="Polygon", crs=stored.grid.crs,
-    )  # fmt: skip
+    _write(path, raster.path.stem, pa.RecordBatchReader.from_batches(_POLYGONS, found), "Polygon", stored.grid.crs)
+
+
+def _write(path: Path, layer: str, batches: pa.RecordBatchReader, kind: str, crs: str) -> None:
+    # An older QGIS warns of version 1.4.
+    pyogrio.write_arrow(batches, path, layer, "GPKG", "geometry", kind, crs, dataset_options={"VERSION": "1.3"})

@@ -20,6 +20,10 @@ def period(row: Row) -> str:
     return f"{row['year']} to {row['year_to']}" if row.get("year_to") else str(row["year"])
 
 
+def _source(row: Row) -> str:
+    return f"{period(row)} (sample {row['sample']})"
+
+
 def estimates(subject: Subject) -> list[list[Row]]:
     """Of areas and of net changes, for each sample and period."""
     rows = [row for row in subject.rows("area_estimates") if row["quantity"] in ("area", "net_change")]
@@ -44,7 +48,7 @@ def area_estimates(subject: Subject) -> Iterator[Figure]:
             drawn.append(Bar(row["class"], value, unit.number(row["area_m2"], sign) + margin, BLUE, low, high))
             drawn.append(Bar("", mapped, unit.number(row["mapped_area_m2"] or 0, sign), GREY))
         yield Figure(
-            f"Estimated {kind}, {period(first)}",
+            f"Estimated {kind}, {_source(first)}",
             f"Corrected for the map's errors by the sample “{first['sample']}”, in which {first['n_interpreted']:,} of "
             f"{counted(first['n_drawn'], 'place')} are interpreted. Lines are 95% intervals."
             + cut_to(MOST_ROWS, len(rows), "largest"),
@@ -55,7 +59,7 @@ def area_estimates(subject: Subject) -> Iterator[Figure]:
 def accuracy_estimates(subject: Subject) -> Iterator[Figure]:
     for rows in grouped(subject.rows("accuracy_estimates"), "sample", "year", "year_to"):
         yield Figure(
-            f"Accuracy of the whole map, {period(rows[0])}",
+            f"Accuracy of the whole map, {_source(rows[0])}",
             f"From the interpreted sample “{rows[0]['sample']}”, weighted by area: "
             f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals."
             + cut_to(MOST_ROWS, len(rows), "first"),
@@ -82,7 +86,7 @@ def with_limits(row: Row) -> Row:
 def agreement(subject: Subject) -> Iterator[Figure]:
     for rows in grouped([row for row in subject.rows("agreement") if row["class"]], "sample", "year"):
         yield Figure(
-            f"Agreement with the interpreter, {period(rows[0])}",
+            f"Agreement with the interpreter, {_source(rows[0])}",
             f"The map and the sample “{rows[0]['sample']}” agree on {percent(rows[0]['overall_agreement'], 1)} of "
             f"{counted(rows[0]['n'], 'place')}. An interpreter can be wrong too."
             + cut_to(MOST_ROWS, len(rows), "first"),
@@ -107,7 +111,7 @@ def disagreement(subject: Subject) -> Iterator[Figure]:
             if row["n"]
         }
         yield Figure(
-            f"Disagreement on {bands[0]['class']} by elevation, {period(bands[0])}",
+            f"Disagreement on {bands[0]['class']} by elevation, {_source(bands[0])}",
             f"Who finds the class at the places of the sample “{bands[0]['sample']}”.",
             stacks(shares, colours, "Share of the band's places, %"),
         )
