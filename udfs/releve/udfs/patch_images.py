@@ -22,7 +22,7 @@ Measure = Callable[[NDArray], list[NDArray]]
 
 def luma(colours: NDArray) -> NDArray[np.float32]:
     """Grey from red, green and blue, which lie along the third axis from the end."""
-    return sum(colours[..., band, :, :] * weight for band, weight in enumerate(_LUMA))
+    return (colours * _LUMA[:, None, None]).sum(axis=-3)
 
 
 def mirror_into_gaps(image: NDArray, is_gap: NDArray[np.bool_]) -> None:

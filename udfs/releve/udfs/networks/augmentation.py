@@ -48,7 +48,7 @@ def as_old_film(image: NDArray[np.uint8], strength: float, random: np.random.Gen
 
     side = image.shape[-1]
     # The sun stood elsewhere on another flight.
-    light = np.rot90(image, random.integers(4), axes=(1, 2)).astype(np.float32) / 255
+    light = np.rot90(image, int(random.integers(4)), axes=(1, 2)).astype(np.float32) / 255
     light = gaussian_filter(light, up_to(1), axes=(1, 2))
     # A patch is a small part of a frame, so vignetting darkens it towards one side.
     angle, across = random.uniform(0, 2 * np.pi), np.linspace(-1, 1, side)
