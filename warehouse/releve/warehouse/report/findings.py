@@ -124,7 +124,8 @@ def _diversity(subject: Subject) -> Iterator[str]:
 
 def _accuracy(subject: Subject) -> Iterator[str]:
     if not (score := subject.headline):
-        yield "The accuracy is unknown: no held-out test has been made. That takes two places with the same class."
+        need = "labels of this ground" if subject.settings.trained else "two places with the same class"
+        yield f"The accuracy is unknown: no held-out test has been made. That takes {need}."
         return
     yield (
         f"Tested {DESIGNS[score['design']]}, {percent(score['overall_accuracy'], 1)} of "

@@ -63,7 +63,8 @@ class Drawing:
     def text(self, x: float, y: float, text: str, anchor: str = "start", most: int = 80, **more: Any) -> None:
         """`y` is its middle. A longer one than `most` is shortened, and shown whole when pointed at."""
         short = shortened(text, most)
-        self.add("text", short, text * (short != text), x=x, y=y + 4, text_anchor=anchor, **{"fill": INK, **more})
+        more.setdefault("fill", INK)
+        self.add("text", short, text * (short != text), x=x, y=y + 4, text_anchor=anchor, **more)
 
     def label(self, right: float, y: float, text: str, most: int) -> None:
         """A row's name. A long one with spaces takes two lines."""
@@ -74,7 +75,7 @@ class Drawing:
         for offset, part in zip((-5.5, 5.5), (first, " ".join(rest)), strict=True) if rest else [(0, first)]:
             self.text(right, y + offset, part, "end", most + 3, font_size=11)
 
-    def line(self, x1: float, y1: float, x2: float, y2: float, colour: str = RULE, **more: object) -> None:
+    def line(self, x1: float, y1: float, x2: float, y2: float, colour: str = RULE, **more: Any) -> None:
         self.add("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=colour, **more)
 
     def box(self, x: float, y: float, width: float, height: float, colour: str, tip: str = "") -> None:

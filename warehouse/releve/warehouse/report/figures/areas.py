@@ -50,8 +50,8 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
     every = sorted(
         {name for areas in subject.areas.values() for name in areas}, key=lambda name: (not is_class(name), name)
     )
-    table: list[list[object]] = [
-        [f"Class, {unit.name}", *(f"{year} {sensor}" if has_sensors else year for year, sensor in subject.areas)],
+    table: list[list[str]] = [
+        [f"Class, {unit.name}", *(f"{year} {sensor}" if has_sensors else str(year) for year, sensor in subject.areas)],
         *([name, *(unit.number(areas.get(name, 0)) for areas in subject.areas.values())] for name in every),
     ]
     yield Figure(

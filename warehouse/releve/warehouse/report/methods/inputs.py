@@ -65,6 +65,10 @@ def _preparation(sensor: SensorSettings) -> Iterator[str]:
 
 def labels(subject: Subject) -> Iterator[str]:
     sampling, sources = subject.settings.sampling, subject.results.settings.labels
+    if subject.settings.trained:
+        yield "The models were trained in another study, and applied to this imagery as they were."
+    if not sources:
+        return
     origins = [
         PurePath(source.path).name
         + " (each site's dominant habitat)" * bool(source.sites)
