@@ -22,6 +22,7 @@ def study(tmp_path_factory):
         tmp_path_factory.mktemp("analysis"),
         labels,
         legend={"beech": {"parent": "land"}, "heath": {"parent": "land"}},
+        validation__buffer_m=0,
         main__unit="object",
         main__learners={"forest": {"trees": 40}},
         main__analysis={

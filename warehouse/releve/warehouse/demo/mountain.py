@@ -68,6 +68,7 @@ def write_mountain(folder: Path, size: int = SIZE, seed: int = 0, block: int = B
                 canopy = canopy.round(2)
                 patches += _true_patches(canvas, window, year, canopy[inner], terrain)
                 heights = np.where(is_built, BUILDING_M, canopy)
+                heights = np.maximum(heights, slope.haystacks(places)) if year == OLD else heights
                 colour = sunlit(slope, places, cell_keys(padded), heights, tones, is_built, eastward)
                 if year == OLD:
                     _write_film(coarse_files, slope.noise / "film", coarse, window, colour)

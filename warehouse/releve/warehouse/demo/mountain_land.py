@@ -46,6 +46,12 @@ class Slope(NamedTuple):
             _draw(plants, places, heights, tones)
         return heights, tones
 
+    def haystacks(self, places: Places) -> Field:
+        """Heights of the rows of stacks that stood on the high meadows in 1980. No later image has any to learn from."""
+        is_mown = ((self.noise / "hay").smooth(places, 170) > 0.1) & (self.elevation_m(places) > LIMITS_M[1980] + 200)
+        is_stack = (places.x % 24 < 4) & (places.y % 12 < 4)
+        return (is_mown & is_stack) * np.float32(7)
+
     def _trees(self, places: Places, year: int) -> NDArray:
         noise = self.noise / "trees"
         lattice, keys = _lattice(places, _TREE_SPACING_M)
