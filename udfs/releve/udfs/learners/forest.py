@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -62,20 +64,17 @@ class ForestLearner(Learner):
 
     def grow_on_draw(self, training: TrainingSet, counts: NDArray, parameters: Parameters, seed: int) -> Any:
         """One scikit-learn tree on a bootstrap draw. The draws are the forest, so `trees` plays no part."""
+        _, (min_node_size, max_depth), split_features = self._settings(parameters, training)
+        weights = _balanced(counts, training.weights(), seed) if training.balance_classes else counts
+        limits = {"max_depth": max_depth, "min_samples_split": min_node_size + 1, "max_features": split_features}
+        return self._tree(training, weights, not np.isfinite(training.features).all(), random_state=seed, **limits)
+
+    def _tree(self, training: TrainingSet, weights: NDArray | None, has_gaps: bool, **options: Any) -> Any:
         from sklearn import config_context
         from sklearn.tree import DecisionTreeClassifier
 
-        _, (min_node_size, max_depth), split_features = self._settings(parameters, training)
-        weights = _balanced(counts, training.weights(), seed) if training.balance_classes else counts
-        tree = DecisionTreeClassifier(
-            splitter="random" if self.has_random_thresholds else "best",
-            max_depth=max_depth,
-            max_features=split_features,
-            min_samples_split=min_node_size + 1,
-            random_state=seed,
-        )
+        tree = DecisionTreeClassifier(splitter="random" if self.has_random_thresholds else "best", **options)
         # The input check is slow, but without it scikit-learn does not look for missing values.
-        has_gaps = not np.isfinite(training.features).all()
         with config_context(skip_parameter_validation=True):
             return tree.fit(training.features, training.classes, weights, check_input=has_gaps)
 
@@ -92,23 +91,28 @@ class ForestLearner(Learner):
         return int(chosen["trees"]), (int(chosen["min_node_size"]), max_depth), int(split_features)
 
     def _grow(self, training: TrainingSet, n_trees: int, split_features: int, seed: int, threads: int) -> Iterator[Any]:
-        """Trees are grown in full and cut short afterwards, so that one forest serves every node size and depth."""
-        from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+        """Trees are grown in full and cut short afterwards, so that one forest serves every node size and depth.
 
-        forest = ExtraTreesClassifier if self.has_random_thresholds else RandomForestClassifier
-        # scikit-learn keeps a number per class at every node, and about a node per row: gigabytes for a large
-        # forest. Batches that draw on one stream of seeds are the same trees, and only one is held at a time.
-        tree_bytes = len(training.classes) * (64 + 8 * len(np.unique(training.classes)))
-        batch_size = max(_BATCH_BYTES // tree_bytes, threads)
-        seeds = np.random.RandomState(seed)
-        for start in range(0, n_trees, batch_size):
-            yield from forest(
-                min(batch_size, n_trees - start),
-                max_features=split_features,
-                class_weight="balanced" if training.balance_classes else None,
-                random_state=seeds,
-                n_jobs=threads,
-            ).fit(training.features, training.classes)
+        They are those of scikit-learn's forest with this seed. That class is not used, since it changes the warning
+        filters of the whole process, which two threads cannot do at once, and holds all trees in memory.
+        """
+        training = replace(training, features=np.asfortranarray(training.features, np.float32))
+        has_gaps, n_rows = not np.isfinite(training.features).all(), len(training.classes)
+        weights = training.weights() if training.balance_classes else None
+        chances = None if weights is None else weights / weights.sum()
+
+        def grow(tree_seed: int) -> Any:
+            own = weights
+            if not self.has_random_thresholds:
+                own = np.bincount(np.random.RandomState(tree_seed).choice(n_rows, n_rows, p=chances), minlength=n_rows)
+            return self._tree(training, own, has_gaps, max_features=split_features, random_state=tree_seed)
+
+        seeds = np.random.RandomState(seed).randint(2**31 - 1, size=n_trees).tolist()
+        # scikit-learn keeps a number per class at every node, and about a node per row: gigabytes for a large forest.
+        batch_size = max(_BATCH_BYTES // (n_rows * (64 + 8 * len(np.unique(training.classes)))), threads)
+        with ThreadPoolExecutor(threads) as pool:
+            for start in range(0, n_trees, batch_size):
+                yield from (pool.map if threads > 1 else map)(grow, seeds[start : start + batch_size])
 
 
 def node_classes(estimator: Any) -> NDArray:
