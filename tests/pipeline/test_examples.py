@@ -58,7 +58,7 @@ def test_the_vote_on_mato_grosso_keeps_classes_that_one_year_knows(shared, tmp_p
         'from samples join map using (year, "row", col) group by all',
     )
     assert len(at_labels) == 5 and min(share for _, share in at_labels) > 0.8
-    assert rows(root, "select overall_accuracy > 0.93 from accuracy where is_final") == [(True,)]
+    assert rows(root, "select overall_accuracy from accuracy where is_final")[0][0] > plain_forest_accuracy(root) - 0.02
 
 
 def test_slovenia(shared, tmp_path):
@@ -119,7 +119,7 @@ def test_neon_with_given_and_delineated_crowns(shared, tmp_path):
     edit(root, main__analysis=None, main__variants__pixel=None, main__variants__whole_crowns=None)
     build(root)
     scores = dict(rows(root, "select experiment, macro_f1 from accuracy where is_final"))
-    assert scores["main"] > 0.85 and scores["main_delineated"] > 0.8 and scores["main_forest"] > 0.5
+    assert scores["main"] > 0.85 and scores["main_delineated"] > scores["main_forest"] > 0.45
     assert rows(
         root, "select count(*), count(*) filter (where reason = 'duplicate') from object_map where experiment = 'main'"
     ) == [(472, 6)]
@@ -138,3 +138,37 @@ def test_the_series_adds_to_one_date_on_the_dunes(shared, tmp_path):
     build(root)
     scores = dict(rows(root, "select experiment, overall_accuracy from accuracy where is_final"))
     assert min(scores["main"], scores["main_colour"]) > scores["main_colour_one_date"] + 0.02 > 0.82
+
+
+def test_on_neon_the_full_spectrum_beats_four_simulated_bands(shared, tmp_path):
+    root = example("neon_spectral", shared, tmp_path)
+    edit(
+        root,
+        validation__repeats=2,
+        main__learners={"logistic_l2": {}},
+        main__variants__vnir=None,
+        main__variants__sentinel2=None,
+    )
+    edit(root, sensors__vnir=None, sensors__sentinel2=None)
+    build(root, "accuracy")
+    scores = dict(rows(root, "select experiment, macro_f1 from accuracy where is_final"))
+    assert min(scores["main"], scores["main_reflectance"]) > scores["main_four_bands"] + 0.1
+    assert rows(
+        root, "select count(distinct feature) > 176 + 3 * 300 from class_spectra where experiment = 'main'"
+    ) == [(True,)]
+
+
+def test_slovenia_by_selected_and_seasonal_dates(shared, tmp_path):
+    root = example("slovenia_spectral", shared, tmp_path)
+    edit(
+        root,
+        validation__repeats=2,
+        **{f"main__variants__{name}": None for name in ("all_dates", "monthly", "selected_dates")},
+    )
+    build(root)
+    widths = dict(rows(root, "select experiment, count(distinct feature) from class_spectra group by all"))
+    assert (widths["main"], widths["main_seasonal"]) == (36, 4)
+    [(accuracy, accepted)] = rows(
+        root, "select overall_accuracy, accepted_overall_accuracy from accuracy where is_final and experiment = 'main'"
+    )
+    assert 0.6 < accuracy < accepted

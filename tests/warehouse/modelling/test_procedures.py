@@ -236,7 +236,6 @@ def test_a_random_split_is_given_beside_the_honest_score_and_flatters(tmp_path):
         ({"main__training": {"hierarchy": True}}, "needs classes with a parent"),
         ({"main__training": {"vote_across_repeats": True}}, "needs several repeats"),
         ({"main__training": {"optional_features": {"a": "x*"}}}, 'needs combine = "blend"'),
-        ({"main__training": {"combine": "blend", "optional_features": {"a": "x*"}}}, "matches none of blue"),
         ({"main__training": {"combine": "blend"}, "main__learners": {"cnn": {}}}, "cnn looks at images"),
         ({"main__cleaning": {"min_area_m2": 1e6}}, "is 10,000 cells, and can be at most 2,500"),
     ],

@@ -93,28 +93,36 @@ def print_accuracy(db: DuckDBPyConnection, of_experiment: str, console: Console)
 def print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) -> None:
     """Each variant beside its experiment."""
     table = Table(
-        "Variant, on unseen groups", "Accuracy", "Difference", "McNemar p*", box=box.SIMPLE_HEAD, pad_edge=False
+        "Variant, on unseen groups",
+        "Accuracy",
+        "Difference",
+        "Labels won, lost*",
+        "McNemar p*",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
     )
     rows = db.execute(
         "with finals as (from accuracy semi join (from accuracy where is_final) using (experiment, model) "
         "where design = 'unseen_groups') "
         "select pair.experiment, pair.other, other.overall_accuracy, other.overall_accuracy_spread, "
-        "other.overall_accuracy - base.overall_accuracy, pair.mcnemar_p from comparisons as pair "
+        "other.overall_accuracy - base.overall_accuracy, pair.n_only_other_right, pair.n_only_right, "
+        "pair.mcnemar_p from comparisons as pair "
         "join finals as base on pair.experiment = base.experiment join finals as other on pair.other = "
         "other.experiment "
         "where pair.design = 'unseen_groups' order by pair.experiment, other.overall_accuracy desc"
     )
-    for experiment, other, accuracy, spread, difference, p_value in rows.fetchall():
+    for experiment, other, accuracy, spread, difference, won, lost, p_value in rows.fetchall():
         if other in study.experiments and (base := study.experiments[other].base) and base.name == experiment:
             table.add_row(
                 other,
                 _with_spread(accuracy, spread),
                 f"{100 * difference:+.1f}",
+                f"{won:,}, {lost:,}",
                 "" if p_value is None else f"{p_value:.2g}",
             )
     if table.rows:
         console.print(table)
-        console.print("  * On the labels that both tested, each counted once.\n")
+        console.print("  * On the labels that both tested, each counted once however many samples it has.\n")
 
 
 def _with_spread(mean: float, spread: float | None) -> str:

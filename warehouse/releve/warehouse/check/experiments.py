@@ -4,6 +4,7 @@ import math
 from datetime import timedelta
 
 from releve.sql.composites import Calendar
+from releve.udfs.learners import learner
 from releve.warehouse.check.findings import Findings, counted
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.experiment import Experiment
@@ -26,7 +27,12 @@ def area(findings: Findings, experiment: Experiment) -> None:
 
 def features(findings: Findings, experiment: Experiment) -> None:
     plan, settings = experiment.plan, experiment.settings
-    findings.say(f"  {counted(len(experiment.feature_names), 'feature')}: {listing(experiment.feature_names, 8)}")
+    if experiment.sees_images:
+        findings.say(
+            f"  {listing(name for name in settings.learners if learner(name).sees_images)} sees each patch's image"
+        )
+    if not all(learner(name).sees_images for name in settings.learners):
+        findings.say(f"  {counted(len(experiment.feature_names), 'feature')}: {listing(experiment.feature_names, 8)}")
     if settings.features.custom or plan.masks:
         FeatureQuery(
             plan, list(settings.features.custom), _calendar(experiment, experiment.sampled_partitions[0])

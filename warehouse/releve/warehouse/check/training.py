@@ -22,6 +22,12 @@ def check(findings: Findings, experiment: Experiment) -> None:
         elif not (study.labels.objects.area > 0).any():
             raise no_polygons(experiment)
     _require_the_means(experiment)
+    for group, patterns in settings.training.optional_features.items():
+        if not any(fnmatch.filter(experiment.feature_names, pattern) for pattern in patterns):
+            findings.notes.append(
+                f"optional_features.{group} under {experiment.section} is {listing(patterns)}, which matches none of "
+                f"{listing(experiment.feature_names, 12)}, and so does nothing."
+            )
     classes, training, validation = _classes_by_year(experiment), settings.training, study.settings.validation
     years = sum(len(own) > 1 for own in classes.values()) or len(classes) if training.model_per_year else 1
     is_blend, budget = training.combine == "blend", BUDGETS[training.budget]
@@ -63,12 +69,6 @@ def _require_the_means(experiment: Experiment) -> None:
         )
     if experiment.sees_images and experiment.settings.decision.needs_landscape:
         raise StudyError(f'distance_from = "map" under {section} needs learners of features. Use "samples".')
-    for group, patterns in training.optional_features.items():
-        if not any(fnmatch.filter(experiment.feature_names, pattern) for pattern in patterns):
-            raise StudyError(
-                f"optional_features.{group} under {section} is {listing(patterns)}, which matches none of "
-                f"{listing(experiment.feature_names, 12)}. Correct it, or remove the group."
-            )
 
 
 def _classes_by_year(experiment: Experiment) -> dict[int, set[str]]:
