@@ -70,7 +70,7 @@ def served(root: Path) -> Iterator[Callable[..., Any]]:
 
     with subprocess.Popen([RELEVE, "ui", root, "--port", str(port)], start_new_session=True) as server:
         try:
-            wait_until(lambda: ask("{assetNodes {id}}"))
+            wait_until(lambda: ask("{assetNodes {id}}") if server.poll() is None else sys.exit("The UI has ended."))
             yield ask
         finally:
             server.terminate()

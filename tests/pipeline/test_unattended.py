@@ -12,6 +12,7 @@ import pytest
 from faults import two_years, update
 from releve.pipeline.cli import main
 from releve.pipeline.definitions import study_definitions
+from releve.pipeline.history import BY_HAND, close_killed_runs
 from releve.pipeline.home import HOME_VARIABLE, dagster_home
 from releve.warehouse.errors import StudyError
 from releve.warehouse.running.opening import open_workflow
@@ -127,6 +128,13 @@ def test_every_command_leaves_a_newer_warehouse_untouched(study, command, name):
     before = contents(study)
     code, _, errors = command(name, study)
     assert code == 2 and "format 2" in errors and contents(study) == before
+
+
+def test_killed_runs_give_up_their_places_in_the_queue():
+    instance, job = dg.DagsterInstance.ephemeral(), dg.GraphDefinition("update").to_job()
+    runs = [instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags=tags) for tags in (BY_HAND, {})]
+    close_killed_runs(instance, by_hand=False)
+    assert [instance.get_run_by_id(run.run_id).status.name for run in runs] == ["STARTED", "FAILURE"]
 
 
 def test_dagster_settings_that_come_with_a_study_are_set_aside(tmp_path, monkeypatch):

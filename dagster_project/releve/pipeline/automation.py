@@ -109,7 +109,7 @@ def _busy(root: Path, instance: dg.DagsterInstance) -> dg.SkipReason | None:
 def _work_in(workflow: Workflow) -> str:
     """Identifies what a run would start with. Empty where it would change nothing."""
     manifest = workflow.study.manifest
-    ready = {step.key: step.fingerprint() for step in workflow.stale() if not workflow.waits_for(step.key)}
+    ready = {step.key: workflow.fingerprint(step.key) for step in workflow.stale() if not workflow.waits_for(step.key)}
     removed = sorted(manifest.entries.keys() - workflow.steps.keys())
     workflow.study.inputs.save()
     # A run may have been killed after its last step and before it published.

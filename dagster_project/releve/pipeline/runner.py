@@ -7,21 +7,17 @@ from typing import Any
 import dagster as dg
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from sqlalchemy.exc import DBAPIError
 
-from releve.pipeline.home import dagster_home
+from releve.pipeline.history import BY_HAND, close_killed_runs, open_history
 from releve.pipeline.job import as_job, carry_out
-from releve.warehouse.errors import StudyError
 from releve.warehouse.running.execution import Outcome
 from releve.warehouse.running.update import Update
 
 # A failure is reported once, by the command line.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-_BY_HAND = {"releve/launched_from": "command line"}
 
 
 def run_update(update: Update, console: Console) -> None:
-    home = dagster_home(update.study.root)
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     bar, lines = progress.add_task("", total=len(update.stale)), _Lines(update)
@@ -36,22 +32,11 @@ def run_update(update: Update, console: Console) -> None:
         yield from carry_out(update, context, lambda step: progress.update(bar, description=str(step)), on_outcome)
 
     try:
-        with dg.DagsterInstance.from_config(str(home)) as instance, progress, suppress(dg.Failure):
-            _close_killed_runs(instance)
-            as_job(compute).execute_in_process(_QUIET, instance, tags=_BY_HAND)
+        with open_history(update.study.root) as instance, progress, suppress(dg.Failure):
+            close_killed_runs(instance, by_hand=True)
+            as_job(compute).execute_in_process(_QUIET, instance, tags=BY_HAND)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
-    except DBAPIError as error:
-        raise StudyError(
-            f"Dagster cannot keep its history, which {home} sets up: {str(error.orig).strip()}. Check the free space "
-            "and the database. Deleting a damaged history loses no result."
-        ) from None
-
-
-def _close_killed_runs(instance: dg.DagsterInstance) -> None:
-    """This run holds the study, so any other from the command line is dead, and would fill the UI's queue forever."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_BY_HAND)):
-        instance.report_run_failed(run, "The process was killed.")
 
 
 class _Lines:

@@ -1,6 +1,7 @@
 """A study from someone else is only data."""
 
 import json
+import os
 
 import duckdb
 import pandas as pd
@@ -62,10 +63,15 @@ def test_a_link_is_refused(study, outside, name):
         update(study)
 
 
-def test_a_catalog_that_was_built_elsewhere_is_not_opened(study, outside):
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_a_catalog_that_was_built_elsewhere_is_not_opened(study, outside, monkeypatch, is_writable):
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda path, mode: access(path, mode) and (is_writable or mode != os.W_OK))
     with duckdb.connect(study / "warehouse" / "catalog.duckdb") as db:
         db.execute(f"create or replace view map as from read_text('{outside}/private.txt')")
+    before = contents(study)
     assert rows(study, "select count(*) from map") == [(10_800,)]
+    assert (contents(study) != before) == is_writable
 
 
 def test_provenance_keeps_no_secret_of_a_url(study):

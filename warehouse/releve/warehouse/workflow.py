@@ -53,15 +53,20 @@ class Workflow:
         return is_stale
 
     def fail(self, key: str, reason: str) -> None:
-        self.failures.remember(key, Failure(reason, self.steps[key].fingerprint()))
+        self.failures.remember(key, Failure(reason, self.fingerprint(key)))
         self._current.pop(key, None)
+
+    def fingerprint(self, key: str) -> str:
+        """Of a step whose needs are met. Inputs that cannot be read are that step's problem, and not the study's."""
+        try:
+            return self.steps[key].fingerprint()
+        except StudyError as error:
+            return fingerprint(str(error))
 
     def failure(self, key: str) -> str | None:
         """Why a step whose needs are met has failed, unless its inputs have changed since."""
         known = self.failures.by_key.get(key)
-        return self.damaged.get(key) or (
-            known.reason if known and known.fingerprint == self.steps[key].fingerprint() else None
-        )
+        return self.damaged.get(key) or (known.reason if known and known.fingerprint == self.fingerprint(key) else None)
 
     def look_again(self) -> None:
         """Takes in what other processes have published, and what has failed there."""
@@ -83,7 +88,7 @@ class Workflow:
 
         `among` must start with whatever its steps need, unless that has already been looked at.
         """
-        found = []
+        found, entries, root = [], self.study.manifest.entries, self.study.root
         for key in self.steps if among is None else among:
             if key in self._current:
                 continue
@@ -94,7 +99,7 @@ class Workflow:
                     self.held_up_by[key] = failed
             elif self.failure(key):
                 self.held_up_by[key] = key
-            elif step.matches_its_inputs():
+            elif key in entries and step.entry.fingerprint == self.fingerprint(key) and step.entry.is_on_disk(root):
                 self._current[key] = step.entry
                 continue
             found.append(step)

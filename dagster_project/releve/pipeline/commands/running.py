@@ -53,9 +53,12 @@ def ui(
     host: Annotated[str, typer.Option(help="The address to listen on. The UI has no login.")] = LOOPBACK,
 ) -> None:
     """Serve the Dagster UI, with the daemon that runs backfills, the schedule and the sensor, until interrupted."""
+    from releve.pipeline.history import close_killed_runs, open_history
     from releve.warehouse.running.opening import open_workflow
 
     study = open_workflow(folder).study
+    with open_history(study.root) as instance:
+        close_killed_runs(instance, by_hand=False)
     if host not in (LOOPBACK, "localhost", "::1"):
         print_notes([f"The UI has no login: whoever can reach {host} on port {port} can see results and launch runs."])
     console(stderr=True).print(f"The UI will be at {ui_address(host, port)} in a few seconds. Ctrl+C stops it.")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from releve.warehouse.errors import StudyError
 from releve.warehouse.running.damaged import damaged_at_discovery
 from releve.warehouse.running.settling import SettledInputs
 from releve.warehouse.settings.study import STUDY_FILE, read_settings
@@ -22,7 +23,8 @@ def open_workflow(folder: Path, must_be_settled: bool = False) -> Workflow:
     workflow = Workflow(study, damaged_at_discovery(study))
     if must_be_settled:
         for step in workflow.steps.values():
-            # The inputs of some steps can only be named once their needs have results.
-            with suppress(KeyError):
+            # Some inputs can only be named once the step's needs have results. Bad ones fail the step in its turn.
+            with suppress(KeyError, StudyError):
                 step.inputs()
+        inputs.settle_seconds = 0
     return workflow

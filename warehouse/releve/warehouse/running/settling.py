@@ -21,7 +21,7 @@ class SettledInputs(InputFiles):
 
     def __init__(self, root: Path, settle_seconds: float) -> None:
         super().__init__(root)
-        self._settle_seconds = settle_seconds
+        self.settle_seconds = settle_seconds
         self._digests: dict[str, str] = {}
 
     def digest(self, path: str | Path) -> str:
@@ -31,7 +31,7 @@ class SettledInputs(InputFiles):
         return self._digests[str(path)]
 
     def remember(self, path: str | Path, fact: str, find_out: Callable[[], T]) -> T:
-        if not self._settle_seconds:
+        if not self.settle_seconds:
             return super().remember(path, fact, find_out)
         file = self.path(path)
 
@@ -48,8 +48,8 @@ class SettledInputs(InputFiles):
             status = file.stat()
             # A copy may be given its original's time of modification, but not its time of change.
             age = min(abs(time.time() - when) for when in (status.st_mtime, status.st_ctime))
-            if age < self._settle_seconds:
+            if age < self.settle_seconds:
                 raise StillChangingError(
                     f"{self.text(file)} may still be being copied. Waiting until it has not changed for "
-                    f"{self._settle_seconds:g} s."
+                    f"{self.settle_seconds:g} s."
                 )

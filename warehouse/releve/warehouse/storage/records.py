@@ -1,6 +1,6 @@
-"""The views of provenance and freshness. They have no files: each holds its few rows as JSON."""
+"""The views of provenance and freshness. They have no files: each holds its few rows itself."""
 
-import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +8,9 @@ from releve.sql import literal, query
 from releve.warehouse.storage.manifest import Entry, Manifest
 from releve.warehouse.tables.declaration import Column
 from releve.warehouse.tables.records import FRESHNESS, LINEAGE, PROVENANCE
+
+_SEPARATOR = "\x1f"
+_UNSAFE = re.compile(f"[\0{_SEPARATOR}]")
 
 
 def record_queries(manifest: Manifest, shown: Mapping[str, Entry]) -> dict[str, str]:
@@ -67,5 +70,9 @@ def _types(columns: Iterable[Column]) -> dict[str, str]:
 
 
 def _inline(rows: list[dict[str, Any]], types: Mapping[str, str]) -> str:
-    parsed = f"from_json({literal(json.dumps(rows))}, {literal(json.dumps([types]))})"
-    return f"select unnest({parsed}, recursive := true)"
+    """One text for each column opens sooner than a constant for each value, and needs no extension as JSON would."""
+    columns = []
+    for name, kind in types.items():
+        joined = _SEPARATOR.join(_UNSAFE.sub(" ", "" if row.get(name) is None else str(row[name])) for row in rows)
+        columns.append(f"nullif(unnest(string_split({literal(joined)}, '{_SEPARATOR}')), '')::{kind} as {name}")
+    return f"select {', '.join(columns)} limit {len(rows)}"
