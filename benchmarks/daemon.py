@@ -112,19 +112,21 @@ def rebuilt_by_the_next_update(root: Path, ask: Callable[..., Any], cause: Calla
     return {row[:2] for row in set(rows(root, made)) - before}
 
 
-def checks(root: Path, ask: Callable[..., Any], assets: list[str] | None) -> Iterator[tuple[str, Any, Any]]:
+def checks(
+    root: Path, ask: Callable[..., Any], assets: list[str] | None, years: range
+) -> Iterator[tuple[str, Any, Any]]:
     def launch() -> None:
         edit(root, compute__schedule="* * * * *")
         ask("mutation($p: ExecutionParams!) {launchRun(executionParams: $p) {__typename}}", p={"selector": JOB})
 
     def add_for_the_schedule() -> None:
-        add_scene(root, "plane", "2016-08-01", SIZE)
+        add_scene(root, "plane", f"{years[0]}-08-01", SIZE)
         edit(root, compute__schedule=None, compute__watch=True)
 
     yield "The backfill of assets", backfill_assets(ask, assets), "COMPLETED_SUCCESS"
     rebuilt_by_the_next_update(root, ask, launch)
-    yield "Maps", rows(root, "select count(distinct (sensor, year)) from map"), [(29,)]
-    yield "A schedule tick", rebuilt_by_the_next_update(root, ask, add_for_the_schedule), {("plane", 2016)}
+    yield "Maps", rows(root, "select count(distinct (sensor, year)) from map"), [(3 * len(years) - 1,)]
+    yield "A schedule tick", rebuilt_by_the_next_update(root, ask, add_for_the_schedule), {("plane", years[0])}
     dropped = rebuilt_by_the_next_update(root, ask, lambda: add_scene(root, "drone", "2024-08-01", SIZE))
     yield "A scene of a new year", dropped, {("drone", 2024)}
     keys = ask('{assetNodeOrError(assetKey: {path: ["pixels"]}) {... on AssetNode {partitionKeys}}}')["partitionKeys"]
@@ -135,15 +137,17 @@ def checks(root: Path, ask: Callable[..., Any], assets: list[str] | None) -> Ite
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--assets", nargs="+", help="backfill only these as assets, and the rest by the job `update`")
+    parser.add_argument("--years", type=int, default=10)
     options, reads, is_right = parser.parse_args(), multiprocessing.Value("i"), True
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"compute__settle_seconds": 3, "compute__watch_seconds": 5}
-        root = write_archive(Path(scratch, "study"), range(2014, 2024), SIZE, 1, **settings)
-        (root / "imagery" / "satellite" / "2017-04-15.tif").unlink()
+        years = range(2024 - options.years, 2024)
+        root = write_archive(Path(scratch, "study"), years, SIZE, 1, **settings)
+        (root / "imagery" / "satellite" / f"{years[0]}-04-15.tif").unlink()
         reader = multiprocessing.Process(target=query_without_pause, args=(root, reads), daemon=True)
         reader.start()
         with served(root) as ask:
-            for name, found, expected in checks(root, ask, options.assets):
+            for name, found, expected in checks(root, ask, options.assets, years):
                 print(f"{name}: {found}{'' if found == expected else f', and NOT {expected}'}", flush=True)
                 is_right &= found == expected
         is_right &= reader.is_alive()

@@ -19,6 +19,7 @@ from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.workflow import Workflow
 
 _ABOUT_TO_RUN = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
+_SHOWN = "releve/definitions"
 _UP_TO_DATE = "Everything is up to date."
 
 
@@ -30,7 +31,7 @@ class Selection(dg.Config):
 
 
 def update_job(loaded: Workflow) -> dg.JobDefinition:
-    root, shown = loaded.study.root, _as_shown(loaded)
+    root = loaded.study.root
 
     @dg.op(out={})
     def compute(context: dg.OpExecutionContext, config: Selection) -> Iterator[Any]:
@@ -40,12 +41,13 @@ def update_job(loaded: Workflow) -> dg.JobDefinition:
                 try:
                     yield from carry_out(update, context)
                 finally:
-                    if _as_shown(update.workflow) != shown:
+                    if _as_shown(update.workflow) != context.run.tags.get(_SHOWN):
                         _reload_definitions(context)
         except StudyError as error:
             raise dg.Failure(str(error), allow_retries=False) from error
 
-    return as_job(compute)
+    # A run loads definitions of its own, so only its tag tells it which ones the UI has.
+    return as_job(compute, {_SHOWN: _as_shown(loaded)})
 
 
 def schedules(loaded: Workflow, job: dg.JobDefinition) -> list[dg.ScheduleDefinition]:
@@ -122,9 +124,9 @@ def _request(workflow: Workflow) -> dg.RunRequest:
     return dg.RunRequest(tags={"releve/out_of_date": listing(names, 12) or "the catalog"})
 
 
-def _as_shown(workflow: Workflow) -> tuple[object, ...]:
+def _as_shown(workflow: Workflow) -> str:
     """What the definitions are built from."""
-    return workflow.needs, workflow.study.settings.compute
+    return fingerprint(sorted(workflow.needs.items()), workflow.study.settings.compute)
 
 
 def _reload_definitions(context: dg.OpExecutionContext) -> None:

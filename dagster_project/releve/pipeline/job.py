@@ -15,8 +15,8 @@ JOB = "update"
 DESCRIPTION = "Computes whatever is missing or out of date, in the order of its needs, and exports it."
 
 
-def as_job(op: dg.OpDefinition) -> dg.JobDefinition:
-    @dg.job(name=JOB, description=DESCRIPTION, executor_def=dg.in_process_executor)
+def as_job(op: dg.OpDefinition, tags: dict[str, str]) -> dg.JobDefinition:
+    @dg.job(name=JOB, description=DESCRIPTION, executor_def=dg.in_process_executor, tags=tags)
     def update() -> None:
         op()
 

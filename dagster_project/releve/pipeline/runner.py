@@ -34,7 +34,7 @@ def run_update(update: Update, console: Console) -> None:
     try:
         with open_history(update.study.root) as instance, progress, suppress(dg.Failure):
             close_killed_runs(instance, by_hand=True)
-            as_job(compute).execute_in_process(_QUIET, instance, tags=BY_HAND)
+            as_job(compute, BY_HAND).execute_in_process(_QUIET, instance)
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
 
