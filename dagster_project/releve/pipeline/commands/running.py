@@ -1,5 +1,6 @@
 """Commands that keep a study current."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -106,7 +107,7 @@ def _update(folder: Path, request: "Request") -> None:
             errors.print("Everything is up to date: nothing was recomputed.")
             update.finish()
     study = update.study
-    print_notes(note for entry in study.manifest.shown().values() for note in entry.notes)
+    print_notes(_notes_of_results(study))
     if (request.years or request.sensors) and not any(
         update.workflow.steps[key].name == "map" for key in update.chosen
     ):
@@ -119,6 +120,15 @@ def _update(folder: Path, request: "Request") -> None:
         tracebacks = [outcome.traceback for outcome in update.failed if outcome.traceback]
         errors.print(f"{''.join(tracebacks[:1])}Error: {update.summary_of_failures()}")
         raise typer.Exit(1 if tracebacks else 2)
+
+
+def _notes_of_results(study: "Study") -> Iterator[str]:
+    """Less those of a variant that only repeat its experiment's."""
+    notes = [(key.partition("/")[0], note) for key, entry in study.manifest.shown().items() for note in entry.notes]
+    for name, note in notes:
+        base = study.experiments[name].base if name in study.experiments else None
+        if base is None or (base.name, note.replace(name, base.name)) not in notes:
+            yield note
 
 
 def _note_what_is_behind(study: "Study") -> None:

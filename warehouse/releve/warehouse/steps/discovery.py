@@ -6,6 +6,7 @@ from functools import cache
 from graphlib import TopologicalSorter
 
 from releve.warehouse import steps
+from releve.warehouse.reuse.stand_ins import with_stand_ins
 from releve.warehouse.steps.base import Step
 from releve.warehouse.study import Study
 
@@ -31,5 +32,6 @@ def study_steps(study: Study) -> tuple[dict[str, Step], dict[str, list[str]]]:
         for experiment in (study.experiments.values() if kind.is_per_experiment else [None])
         for step in kind.instances(study, experiment)
     }
+    found = with_stand_ins(found)
     needs = {key: [need.key for need in step.needs()] for key, step in found.items()}
     return {key: found[key] for key in TopologicalSorter(needs).static_order()}, needs
