@@ -44,7 +44,7 @@ def _section(kind: type[Settings], path: str, seen: dict[type, str]) -> Iterator
                 "required"
                 if field.is_required()
                 else ""
-                if field.default in (None, [], {})
+                if field.default_factory or field.default in (None, [], {})
                 else f"`{inline(field.default)}`"
             )
             choices = ", ".join(f"`{part}`" for part in parts if isinstance(part, str))
