@@ -75,7 +75,7 @@ def publishing(root: Path, files: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1000, help="cells along a side")
-    parser.add_argument("--dates", type=int, default=6, help="in a year")
+    parser.add_argument("--dates", type=int, default=4, help="in a year")
     parser.add_argument("--years", type=int, default=20)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
