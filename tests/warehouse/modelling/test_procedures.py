@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from releve.warehouse.errors import StudyError
+from releve.warehouse.export.folder import REPORT, export
+from releve.warehouse.study import Study
 from studies import (
     CLASSES,
     HEIGHT,
@@ -17,6 +19,7 @@ from studies import (
     edit,
     frame,
     image,
+    notes,
     rows,
     save_raster,
     small_study,
@@ -177,6 +180,14 @@ def test_each_sample_is_judged_by_the_repeats_that_held_it_out(repeated):
     assert final(repeated, "accepted_overall_accuracy") > final(repeated) + 0.05
 
 
+def test_a_class_that_is_mostly_rejected_is_named(tmp_path):
+    root, values = small_study(tmp_path, main__learners=LDA, main__decision={"min_margin": 0.9}), image()
+    values[:, :, 30:60] = image(seed=1)[:, :, :30]
+    scene(root, values)
+    build(root, "accuracy")
+    assert "show too little of them: beech (100%), heath (100%)." in notes(root)
+
+
 def test_calibrated_confidence_means_the_same_for_each_learner(repeated):
     gaps = (
         "select avg(confidence) - avg((reference = predicted)::int) from predictions where model != 'ensemble' "
@@ -243,3 +254,14 @@ def test_a_random_split_is_given_beside_the_honest_score_and_flatters(tmp_path):
 def test_choices_that_cannot_work_are_refused(tmp_path, changes, message):
     with pytest.raises(StudyError, match=message):
         build(small_study(tmp_path, **changes))
+
+
+def test_change_to_a_year_that_is_unlike_the_labels_is_not_headlined(tmp_path):
+    root = small_study(tmp_path, wide_plots(), years=(2020, 2021), main__decision={"applicability": "show"})
+    scene(root, image() + np.int16(700), 2021)
+    build(root)
+    assert "100% of the map of drone 2021 is unlike any training sample" in notes(root)
+    assert "drone 2020 is unlike" not in notes(root)
+    export(Study(root))
+    page = (root / REPORT).read_text(encoding="utf-8")
+    assert "from 2020 to 2021 cannot be trusted" in page and "Largest change" not in page

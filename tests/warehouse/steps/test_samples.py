@@ -111,12 +111,16 @@ def test_labels_go_to_the_sensors_year_that_holds_them(tmp_path):
     assert (4, "no_imagery_in_year", None, True) in losses(root)
 
 
-def test_labels_of_different_dates_do_not_conflict_but_are_noted(tmp_path):
-    labels = [own | {"day": "2020-05-01"} for own in plots()] + [label("heath", box(2, 3), day="2020-08-01")]
+def test_a_cell_that_was_surveyed_on_several_dates_has_its_commonest_class(tmp_path):
+    labels = [own | {"day": "2020-05-01"} for own in plots()]
+    labels += [label("heath", box(2, 3, 1, 2), day="2020-08-01"), label("beech", box(2, 4), day="2020-09-01")]
     root = small_study(tmp_path, labels, labels__date_column="day")
     build(root, until="splits")
-    assert losses(root) == []
-    assert "1 cells have labels of different classes on different dates" in notes(root)
+    assert rows(root, "select col, class from samples where row = 2 and col < 6 order by col") == [
+        (4, "beech"),
+        (5, "beech"),
+    ]
+    assert "2 labels lie on cells that have another class on as many or more dates" in notes(root)
 
 
 @pytest.mark.parametrize(

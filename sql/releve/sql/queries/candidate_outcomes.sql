@@ -53,6 +53,26 @@ conflicts as (
     group by own.object_id, own."row", own.col
 ),
 
+surveys as (
+    select
+        "row",
+        col,
+        is_test_only,
+        class,
+        count(distinct date_from) as n_dates
+    from claimed
+    where date_from is not null and correction_round = 0 and not is_smaller_than_cell
+    group by "row", col, is_test_only, class
+),
+
+-- A year has one map, so a cell that was surveyed on several dates has the class that it had on most.
+outvoted as (
+    select distinct own.*
+    from surveys as own
+    inner join surveys as other on own."row" = other."row" and own.col = other.col
+    where own.class != other.class and own.is_test_only = other.is_test_only and own.n_dates <= other.n_dates
+),
+
 observed as (
     select
         candidates.*,
@@ -64,6 +84,7 @@ observed as (
         case
             when corrected.object_id is not null then 'corrected'
             when conflicts.rival_id is not null then 'conflict'
+            when outvoted.class is not null then 'outvoted'
             else candidates.unusable
         end as lost_at
     from candidates
@@ -78,6 +99,10 @@ observed as (
             candidates.object_id = conflicts.object_id
             and candidates."row" = conflicts."row"
             and candidates.col = conflicts.col
+    left join outvoted
+        on
+            candidates."row" = outvoted."row" and candidates.col = outvoted.col
+            and labels.class = outvoted.class and labels.is_test_only = outvoted.is_test_only
 ),
 
 distinct_cells as (

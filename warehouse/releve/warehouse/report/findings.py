@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from math import fsum
 from typing import NamedTuple
 
+from releve.warehouse.export.results import Row
 from releve.warehouse.report.figures.accuracy import with_interval
 from releve.warehouse.report.figures.areas import largest_first
 from releve.warehouse.report.figures.change import relative_change
 from releve.warehouse.report.figures.reference import estimates, period, with_limits
 from releve.warehouse.report.subject import Subject, grouped
 from releve.warehouse.report.words import DESIGNS, counted, metres, percent, series, span
+from releve.warehouse.tables.coverage import MOST_SHARE_OUTSIDE
 from releve.warehouse.zones import WHOLE_AREA
 
 _WEAK = 0.7
@@ -44,7 +46,9 @@ def cards(subject: Subject) -> Iterator[Card]:
             f"{unit.text(areas[names[0]])} mapped, {percent(areas[names[0]] / classified)} of the classified ground",
         )
     changes = [row for row in subject.change_rows("area_change") if row["class"] and row["change_m2"]]
-    if changes:
+    if changes and _untrusted(subject, changes[0]):
+        yield Card("Change", "Unknown", f"The map of {span(_untrusted(subject, changes[0]))} is too unlike the labels")
+    elif changes:
         row = max(changes, key=lambda row: abs(row["change_m2"]))
         detail = f"{unit.text(row['change_m2'], '+')} mapped ({relative_change(row)}) since {row['year_from']}"
         yield Card("Largest change", row["class"], detail)
@@ -68,8 +72,10 @@ def findings(subject: Subject) -> Iterator[str]:
     if rejected := areas.get("(rejected)"):
         size = f"{subject.unit.text(rejected)} ({percent(rejected / sum(areas.values()))} of the study area)"
         yield f"In {subject.latest_year}, {size} was too uncertain to be given a class."
-    if unlike := sum(row["area_m2"] for row in subject.latest_rows("inapplicable_areas", status="classified")):
-        yield f"The measured accuracy does not apply to {subject.unit.text(unlike)} that are unlike all labels."
+    if unlike := subject.unlike_shares:
+        years = sorted(sorted(unlike, key=lambda year: -unlike[year])[:3])
+        shares = series([f"{percent(unlike[year])} in {year}" for year in years])
+        yield f"The measured accuracy does not apply to ground that is unlike all labels: {shares}."
     yield (
         "Areas that are called mapped count cells and carry the map's errors. Prefer the estimates."
         if estimated
@@ -107,9 +113,19 @@ def _change(subject: Subject) -> Iterator[str]:
         for row in ends
         if sign * row["change_m2"] > 0
     ]
-    if rows:
+    if rows and (years := _untrusted(subject, rows[0])):
+        yield (
+            f"The change from {rows[0]['year_from']} to {rows[0]['year_to']} cannot be trusted: much of the imagery of "
+            f"{span(years)} is unlike anything that the model learned from. The tables below show it all the same."
+        )
+    elif rows:
         between = f"From {rows[0]['year_from']} to {rows[0]['year_to']}"
         yield f"{between}, the mapped area of {series(moves)}." if moves else f"{between}, no mapped area changed."
+
+
+def _untrusted(subject: Subject, change: Row) -> set[int]:
+    years = change["year_from"], change["year_to"]
+    return {year for year in years if subject.unlike_shares.get(year, 0) > MOST_SHARE_OUTSIDE}
 
 
 def _diversity(subject: Subject) -> Iterator[str]:

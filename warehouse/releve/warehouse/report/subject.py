@@ -60,6 +60,19 @@ class Subject:
             found.setdefault((row["year"], row["sensor"]), {})[label_of(row)] = row["area_m2"]
         return found
 
+    @cached_property
+    def unlike_shares(self) -> dict[int, float]:
+        """By year: the share of the classified ground that is outside the area of applicability."""
+        shares = {}
+        for rows in grouped(
+            sorted(self.rows("inapplicable_areas", status="classified"), key=self._age), "year", "sensor"
+        ):
+            year, sensor = rows[0]["year"], rows[0]["sensor"]
+            areas = self.rows("class_areas", zone=WHOLE_AREA, status="classified", year=year, sensor=sensor)
+            if classified := sum(row["area_m2"] for row in areas):
+                shares[year] = sum(row["area_m2"] for row in rows) / classified
+        return shares
+
     @property
     def latest_year(self) -> int:
         return max(self.areas)[0]

@@ -14,6 +14,7 @@ from releve.warehouse.inputs import InputFiles
 from releve.warehouse.reference.sheets import REFERENCE
 from releve.warehouse.reuse.bundle import RECORD, Bundle, copy_results
 from releve.warehouse.scaffold.init import Request, as_written, grid_keys, require_no_study, write_study
+from releve.warehouse.scaffold.suiting import leave_out_partial_years
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 from releve.warehouse.steps.models import Models
@@ -57,6 +58,9 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
         )
     for key, sensor in Study(root, parse_settings(document, STUDY_FILE), inputs).sensors.items():
         document["sensors"][key]["grid"] = grid = grid_keys(sensor)
+        own = document["experiments"][experiment.name]
+        if len(sensors) == 1 and isinstance(own["features"].get("windows"), dict) and own["features"]["windows"]:
+            leave_out_partial_years(own, sensor, notes)
         ratio = nominal_cell_size_m(experiment.sensors[0].grid) / nominal_cell_size_m(sensor.grid)
         if experiment.plan.texture_images and abs(ratio - 1) > 0.01:
             grid["resolution"] = [side * ratio for side in grid["resolution"]]

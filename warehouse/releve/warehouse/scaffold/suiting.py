@@ -82,7 +82,7 @@ def suited_to_sensor(recipe: dict[str, Any], sensor: Sensor, notes: list[str]) -
         ]
     if "windows" not in features and "dates" not in features:
         features["windows"] = suggest_windows(sensor)
-        _leave_out_partial_years(experiment, sensor, notes)
+        leave_out_partial_years(experiment, sensor, notes)
     if features.get("texture", {}).get("of") == []:
         most = min(_DESCRIBED_BANDS, max(_DESCRIBED_IMAGES // len(features["windows"] or [""]), 1))
         features["texture"]["of"] = _telling_bands(sensor, most)
@@ -97,11 +97,13 @@ def _telling_bands(sensor: Sensor, most: int) -> Sequence[str]:
     return list(dict.fromkeys([*usual, *spread]))[:most]
 
 
-def _leave_out_partial_years(experiment: dict[str, Any], sensor: Sensor, notes: list[str]) -> None:
+def leave_out_partial_years(experiment: dict[str, Any], sensor: Sensor, notes: list[str]) -> None:
     whole = whole_years(sensor, experiment["features"]["windows"])
-    if partial := sorted(set(sensor.years) - set(whole)):
+    if whole and (partial := sorted(set(sensor.years) - set(whole))):
         notes.append(
             f"{sensor.name} covers only part of the season in {listing(partial)}, which would show as false change. "
-            "That is left out of map_years."
+            "That is left out of map_years. If the season runs over New Year, give its first month as "
+            "year_starts under "
+            f"[sensors.{sensor.name}], and adjust the windows."
         )
         experiment["map_years"] = whole

@@ -7,6 +7,7 @@ import numpy as np
 
 from releve.sql import literal, query
 from releve.udfs.intervals import clopper_pearson, grouped_interval
+from releve.warehouse.errors import listing
 from releve.warehouse.steps.base import Database, Step, first_row, register_parents
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.predictions import TEST_LABELS, UNSEEN_GROUPS, Predictions
@@ -62,6 +63,14 @@ class Accuracy(Step):
             limits = db.from_arrow(pa.Table.from_pandas(intervals, preserve_index=False))
             out.write(table, db.sql(query(table.name)).join(limits, keys, how="left").project(f"*, {is_final}"))
 
+        if rejected := db.sql(query("mostly_rejected"), params={"model": model, "design": headline}).fetchall():
+            out.entry.notes.append(
+                f"In {self.experiment.name}, most test samples of these classes are rejected, so the map, its "
+                "areas and its "
+                "diversity show too little of them: "
+                f"{listing((f'{name} ({share:.0%})' for name, share in rejected), 8)}. "
+                "Add labels of them, or loosen the rules under [decision]."
+            )
         if parents := self.study.settings.parents:
             register_parents(db, parents)
             db.register("merged", db.sql(query("merged_confusion")))

@@ -124,6 +124,15 @@ class ClassAreas(TallyStep, PartitionedStep):
         db.register("outcome_areas", db.sql(query("outcome_areas")).to_arrow_table())
         out.write(CLASS_AREAS, db.sql(query("class_areas")))
         out.write(UNCLASSIFIED_AREAS, db.sql("from outcome_areas where status != 'classified'"))
+        commonest = first_row(
+            db,
+            "select bool_or(status = 'classified') as has_any, arg_max(reason, area_m2) as reason from outcome_areas",
+        )
+        if commonest["has_any"] is False:
+            out.entry.notes.append(
+                f"In {self.experiment.name}, no ground of {self.partition} has a class. The commonest reason is "
+                f"{commonest['reason']}. Check the windows and masks, or leave the year out of map_years."
+            )
         if self.experiment.settings.unit == "object":
             db.register("class_areas", db.sql(query("class_areas")))
             db.register("object_counts", self._count_objects(db))

@@ -13,12 +13,12 @@ from releve.warehouse.ground import cell_areas_m2
 from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.accuracy import Accuracy
-from releve.warehouse.steps.base import Database, PartitionedStep, Step
+from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
 from releve.warehouse.steps.map import Map
 from releve.warehouse.steps.predictions import Predictions
 from releve.warehouse.storage.maps import StoredMap, outcome_table
 from releve.warehouse.storage.output import Output
-from releve.warehouse.tables.coverage import ACCURACY_BY_COVERAGE, INAPPLICABLE_AREAS
+from releve.warehouse.tables.coverage import ACCURACY_BY_COVERAGE, INAPPLICABLE_AREAS, MOST_SHARE_OUTSIDE
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,6 +44,19 @@ class Coverage(PartitionedStep):
         db.register("layer_counts", self._count(stored))
         db.register("outcomes", outcome_table(stored.outcomes))
         out.write(INAPPLICABLE_AREAS, db.sql(query("inapplicable_areas")))
+        outside = first_row(
+            db,
+            "select sum(area_m2 * (hundredths > 100)::int) / sum(area_m2) as share from layer_counts where "
+            "measure = 'dissimilarity'",
+        )
+        if (share := outside["share"] or 0) > MOST_SHARE_OUTSIDE:
+            out.entry.notes.append(
+                f"In {self.experiment.name}, {share:.0%} of the map of {self.partition} is unlike any "
+                "training sample. Its "
+                "classes there, and any change to or from that year, cannot be trusted. Add labels of that "
+                "ground or year. "
+                "If the labels hold in that year too, list it as year under [[labels]]."
+            )
         db.execute(
             "create temp view judged as from predictions "
             "semi join (from accuracy where is_final) using (model, design) where repeat = 1"

@@ -49,10 +49,12 @@ class Splits(Step):
         ):
             if names := [name for name, own in groups.items() if own == count]:
                 out.entry.notes.append(f"In {self.experiment.name}, these classes {note}: {listing(names)}.")
-        if changing := first_row(db, query("changing_cells"))["n"]:
+        if outvoted := first_row(db, "select count(*) as n from label_problems where step = 'outvoted'")["n"]:
             out.entry.notes.append(
-                f"In {self.experiment.name}, {changing:,} cells have labels of different classes on different dates of "
-                "one year, and a year has one map. To keep one survey, set dates under [[labels]]."
+                f"In {self.experiment.name}, {outvoted:,} labels lie on cells that have another class on as "
+                "many or more "
+                "dates of the year, and are left out there: a year has one map. To keep one survey, set dates under "
+                "[[labels]]."
             )
 
     def problems(self, db: Database) -> list[str]:

@@ -3,6 +3,9 @@
 from releve.warehouse.tables.columns import AREA, CLASS, N_CELLS, OVERALL_ACCURACY, PARTITION
 from releve.warehouse.tables.declaration import count, declare, number, text
 
+MOST_SHARE_OUTSIDE = 0.25
+"""With more of its ground outside the area of applicability, a map is not to be trusted."""
+
 INAPPLICABLE_AREAS = declare(
     "inapplicable_areas", "One row per class and status: its ground outside the area of applicability.",
     "experiment sensor year status class",

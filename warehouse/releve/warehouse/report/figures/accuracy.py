@@ -60,7 +60,10 @@ def class_accuracy(subject: Subject) -> Iterator[Figure]:
     yield Figure(
         "Accuracy of each class",
         "Blue: how often the class is right where the map shows it. Orange: how much of the class the map finds. "
-        "Lines are 95% intervals, and the weakest class comes first." + cut_to(MOST_ROWS, len(tested), "weakest"),
+        "Lines are 95% intervals, and the weakest class comes first."
+        + " A rejected sample counts by its leading class, which the map does not show."
+        * ((subject.headline or {}).get("accepted_share", 1) < 1)
+        + cut_to(MOST_ROWS, len(tested), "weakest"),
         dots(both_sides(tested, "accuracy"), "Accuracy, %", list(SIDES.values()), reach=(50, 100)),
         [["Class", "User's accuracy", "Producer's accuracy", "F1", "Test samples"], *table],
     )
@@ -119,7 +122,7 @@ def accuracy_by_year(subject: Subject) -> Iterator[Figure]:
         ]
         yield Figure(
             "Accuracy in each year",
-            f"Measured {DESIGNS[headline['design']]}.",
+            f"Measured {DESIGNS[headline['design']]}. It says nothing of classes that have no label in that year.",
             dots(points, "Overall accuracy, %", reach=(75, 100)),
         )
 

@@ -61,7 +61,8 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
         bars(rows, f"Mapped area, {unit.name}") if rows else None,
         table,
     )
-    if len(by_year := {year: areas for (year, _), areas in subject.areas.items()}) > 2 and names:
+    if len(by_year := {year: areas for (year, _), areas in subject.areas.items()}) > 2:
+        names = largest_first({name: max(areas.get(name, 0) for areas in by_year.values()) for name in every})
         drawn = [
             Line(
                 name,
@@ -74,7 +75,7 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
             "Mapped area by year",
             "A cloudy year has less of every class. The section on change allows for that."
             + cut_to(MOST_LINES, len(names), "largest"),
-            lines(drawn, "Year", f"Mapped area, {unit.name}", {year: str(year) for year in by_year}),
+            lines(drawn, "Year", f"Mapped area, {unit.name}", {year: str(year) for year in by_year}) if drawn else None,
         )
     shown_elsewhere = {WHOLE_AREA, *(row["zone"] for row in subject.rows("elevation_areas"))}
     zones: dict[str, dict[str, float]] = {}
