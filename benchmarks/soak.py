@@ -64,7 +64,7 @@ def in_a_fork(run: Callable[[Path], object], root: Path, prepare: Callable[[], N
         os._exit(has_failed)
 
 
-def soak(folder: Path, run: Callable[[Path], object], n_random: int, every: int) -> bool:
+def soak(folder: Path, run: Callable[[Path], object], n_random: int, first: int, every: int) -> bool:
     before, work = faults.two_years(folder / "before"), folder / "work"
     run(before)
     old_maps = faults.maps(before)
@@ -75,7 +75,7 @@ def soak(folder: Path, run: Callable[[Path], object], n_random: int, every: int)
     run(work)
     n_steps, seconds = len(steps), time.process_time() - started
     clean, new_maps = faults.results(work), faults.maps(work)
-    plans = [(at_step, number, fault) for fault in (kill, fill_disk) for number in range(0, n_steps, every)]
+    plans = [(at_step, number, fault) for fault in (kill, fill_disk) for number in range(first, n_steps, every)]
     plans += [(after, round(random.uniform(0, seconds), 3), (kill, fill_disk)[n % 2]) for n in range(n_random)]
     print(f"A clean run has {n_steps} steps of publishing and takes {seconds:.1f} s. {len(plans)} faults follow.")
     struck = wrong = 0
@@ -100,6 +100,7 @@ def soak(folder: Path, run: Callable[[Path], object], n_random: int, every: int)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--random", type=int, default=100, help="faults at random moments")
+    parser.add_argument("--first", type=int, default=0, help="the first step of publishing to get a fault")
     parser.add_argument("--every", type=int, default=1, help="a fault at every so many steps of publishing")
     parser.add_argument("--bare", action="store_true", help="without Dagster and the report, which is much quicker")
     options = parser.parse_args()
@@ -109,4 +110,4 @@ if __name__ == "__main__":
         return faults.update(root).failed if options.bare else app(["run", str(root)], standalone_mode=False)
 
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not soak(Path(scratch), run, options.random, options.every))
+        sys.exit(not soak(Path(scratch), run, options.random, options.first, options.every))

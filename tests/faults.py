@@ -4,6 +4,7 @@ import hashlib
 
 from releve.warehouse.engine import open_study_files
 from releve.warehouse.export.folder import export_maps_and_tables
+from releve.warehouse.running.exporting import sole_export
 from releve.warehouse.running.update import Request, updating
 from studies import image, plots, save_raster, save_shapes, small_study
 
@@ -26,7 +27,8 @@ def update(root, say=id, **request):
     with updating(root, Request(**request), say) as own:
         list(own.compute())
         own.workflow.publish()
-        export_maps_and_tables(own.study)
+        with sole_export(own.study):
+            export_maps_and_tables(own.study)
     return own
 
 

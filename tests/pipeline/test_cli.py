@@ -15,23 +15,9 @@ import shapely
 from affine import Affine
 from rasterio.transform import rowcol
 
-from releve.pipeline.cli import main
 from releve.warehouse.demo.valley import TRUE_CLASSES
 from releve.warehouse.steps.models import Models
 from studies import TRANSFORM, contents, edit, frame, image, plots, releve, rows, save_raster, save_shapes, small_study
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """The command line in this process, which spares starting one."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["releve", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture(scope="module")

@@ -3,20 +3,20 @@
 import json
 import os
 import shutil
-import sys
 import time
 
 import dagster as dg
 import pytest
 
 from faults import two_years, update
-from releve.pipeline.cli import main
 from releve.pipeline.definitions import study_definitions
 from releve.pipeline.history import BY_HAND, close_killed_runs
 from releve.pipeline.home import HOME_VARIABLE, dagster_home
 from releve.warehouse.errors import StudyError
 from releve.warehouse.running.opening import open_workflow
 from releve.warehouse.running.settling import StillChangingError
+from releve.warehouse.sensor import Partition
+from releve.warehouse.steps.pixels import Pixels
 from releve.warehouse.study import Study
 from studies import contents, edit, image, plots, rows, save_raster, save_shapes
 
@@ -37,17 +37,6 @@ def study(built, tmp_path):
 def no_export(monkeypatch):
     """The report takes longer than all else here."""
     monkeypatch.setattr("releve.warehouse.running.exporting.export", lambda *_: [])
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["releve", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_a_tick_and_a_new_scene_each_rebuild_just_their_partitions_without_a_reload(study, no_export):
@@ -100,6 +89,21 @@ def test_a_map_that_looks_at_its_neighbours_depends_on_their_years(tmp_path):
         partitions.subset_with_partition_keys(["drone|2021"]), partitions, partitions
     )
     assert set(upstream.partitions_subset.get_partition_keys()) == {"drone|2020", "drone|2021", "drone|2022"}
+
+
+def test_an_asset_computes_the_other_years_of_itself_that_it_needs(tmp_path, monkeypatch):
+    root, needs = two_years(tmp_path), Pixels.needs
+
+    def with_the_first_year(step):
+        first = [step.sibling(Pixels, Partition("drone", 2020))] if step.partition.year > 2020 else []
+        return [*needs(step), *first]
+
+    monkeypatch.setattr(Pixels, "needs", with_the_first_year)
+    definitions = study_definitions(root)
+    dg.Definitions.validate_loadable(definitions)
+    options = {"partition_key": "drone|2021", "resources": definitions.resources}
+    assert dg.materialize(definitions.assets, selection=["scenes", "pixels"], **options).success
+    assert rows(root, "select distinct year from pixels_drone order by year") == [(2020,), (2021,)]
 
 
 def test_a_backfill_reports_its_bad_partition_and_status_remembers_it(study, command, no_export):

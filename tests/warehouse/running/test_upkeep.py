@@ -1,15 +1,18 @@
 """Cleaning up, recovering, provenance, and warehouses of other versions."""
 
 import json
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 import sklearn
 
 from faults import computed, tables, update
+from releve.warehouse.access import open_catalog
 from releve.warehouse.errors import StudyError
 from releve.warehouse.storage.cleanup import clean_up
 from releve.warehouse.storage.locks import COMPUTING, file_lock
@@ -96,6 +99,14 @@ def test_sql_leads_from_a_map_to_its_model_settings_samples_scenes_and_software(
     save_raster(study / "imagery" / "scene_2021-06-15.tif", image(seed=5))
     update(study, years=["2020"])
     assert rows(study, f"select p.step {behind} and is_direct and is_replaced") == [("pixels/drone/2021",)]
+
+
+def test_the_manuals_queries_give_rows(study):
+    page = (Path(__file__).parents[3] / "docs" / "operations.md").read_text().replace("fine/2023", "drone/2021")
+    with open_catalog(study) as db:
+        statements = db.extract_statements(";".join(re.findall(r"```sql(.*?)```", page, re.DOTALL)))
+        answers = [db.execute(statement).fetchall() for statement in statements]
+    assert [len(own) for own in answers] == [6, 0, 1, 162, 1]
 
 
 def test_a_warehouse_from_before_provenance_and_some_columns_opens_whole(study):

@@ -1,6 +1,7 @@
 """All the steps of a study, which of them are current, and an order in which to run the rest."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from releve.warehouse.errors import StudyError, listing
@@ -88,7 +89,7 @@ class Workflow:
 
         `among` must start with whatever its steps need, unless that has already been looked at.
         """
-        found, entries, root = [], self.study.manifest.entries, self.study.root
+        found = []
         for key in self.steps if among is None else among:
             if key in self._current:
                 continue
@@ -99,7 +100,7 @@ class Workflow:
                     self.held_up_by[key] = failed
             elif self.failure(key):
                 self.held_up_by[key] = key
-            elif key in entries and step.entry.fingerprint == self.fingerprint(key) and step.entry.is_on_disk(root):
+            elif _matches_its_inputs(step):
                 self._current[key] = step.entry
                 continue
             found.append(step)
@@ -181,3 +182,9 @@ class Workflow:
             removed = entries.keys() - manifest.only(self.steps).keys()
             manifest.revise(entries, behind | {key: ["stale", "The study no longer asks for it."] for key in removed})
             clean_up(manifest, self.study.settings.compute.grace_hours)
+
+
+def _matches_its_inputs(step: Step) -> bool:
+    with suppress(StudyError):
+        return step.matches_its_inputs()
+    return False

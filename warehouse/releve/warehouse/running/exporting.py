@@ -1,5 +1,7 @@
 """Exporting beside other runs, with a warning for those who only ever see out/."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from releve.warehouse.export.folder import export
@@ -11,13 +13,20 @@ WARNING = OUT / "OUT_OF_DATE.txt"
 
 
 def export_results(study: Study, polygons: bool = False) -> list[Path]:
+    with sole_export(study):
+        return export(study, polygons)
+
+
+@contextmanager
+def sole_export(study: Study) -> Iterator[None]:
+    """Of the latest results, and without what a killed export left."""
     with file_lock(study.root / EXPORTING):
         study.manifest.reload()
         for entry in walk(study.root / OUT):
             if entry.name.startswith(UNFINISHED) and entry.is_file():
                 Path(entry.path).unlink()
         _warn(study)
-        return export(study, polygons)
+        yield
 
 
 def _warn(study: Study) -> None:
