@@ -7,6 +7,8 @@ import pytest
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.export.folder import REPORT, export
+from releve.warehouse.scaffold.recipes import recipe
+from releve.warehouse.scaffold.suiting import suited_to_sensor
 from releve.warehouse.study import Study
 from studies import (
     CLASSES,
@@ -218,6 +220,14 @@ def test_on_pure_noise_selection_tuning_and_voting_score_at_chance(tmp_path):
     edit(root, sensors__drone__dates="names")
     build(root, "accuracy")
     assert final(root) == pytest.approx(1 / 3, abs=0.11)
+
+
+def test_with_one_label_a_class_the_default_maps_without_validation(tmp_path):
+    root = small_study(tmp_path, wide_plots()[::8])
+    default = suited_to_sensor(recipe(None).experiment, Study(root).sensors["drone"], [])
+    edit(root, main={"sensors": "drone", **default})
+    build(root)
+    assert rows(root, "from accuracy") == [] and right_share(root) > 0.9
 
 
 def test_a_hierarchy_follows_the_legend(tmp_path):

@@ -45,7 +45,9 @@ class Sensor:
         self.scenes_by_year: dict[int, dict[str, Scene]] = {}
         """Each year's scenes by their id, in order of time. A copy of a scene counts once."""
         for scene in scenes:
-            self.scenes_by_year.setdefault(scene.year, {}).setdefault(scene_id(scene), scene)
+            kept = self.scenes_by_year.setdefault(scene.year, {}).setdefault(scene_id(scene), scene)
+            if kept is not scene and source is None:
+                notes.append(f"{scene.name} is a copy of {kept.name}, and counts once.")
         self.scenes = [scene for year in self.scenes_by_year.values() for scene in year.values()]
 
     @property

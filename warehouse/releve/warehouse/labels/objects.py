@@ -10,7 +10,7 @@ import shapely
 
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.experiment import describe_extent
-from releve.warehouse.grid import parse_crs, reproject_outline
+from releve.warehouse.grid import reproject_outline
 from releve.warehouse.ground import LON_LAT
 from releve.warehouse.labels.groups import group_labels
 from releve.warehouse.labels.loading import load_labels
@@ -73,6 +73,11 @@ def study_labels(study: "Study") -> StudyLabels:
     if trainable["class"].nunique() < 2:
         columns = listing(source.class_column for source in sources if source.class_column)
         or_check = f", or check the class column ({columns})" if columns else ""
+        if cover := next((source.cover for source in sources if source.cover), None):
+            or_check = (
+                f", or change the rules under [labels.cover]. On a small site, lower size_m from {cover.size_m:g}, "
+                "there and under the experiment's patches"
+            )
         raise StudyError(
             f'The labels of {files} that lie on the imagery have a single class, "{trainable["class"].iloc[0]}". A map '
             f"needs two or more. Add labels of what else is there{or_check}."
@@ -121,7 +126,7 @@ def _misses_imagery(path: str, objects: gpd.GeoDataFrame, imagery: shapely.Geome
         else "If the file's coordinate system is wrong, set crs under [[labels]] in study.toml."
     )
     return StudyError(
-        f"The labels in {path} miss the imagery. In {parse_crs(crs).name}, and in degrees:\n"
+        f"The labels in {path} miss the imagery. In the study's coordinates, and in degrees:\n"
         f"  labels:  {describe_extent(labels.bounds)} ({describe_extent(tuple(in_degrees.total_bounds))})\n"
         f"  imagery: {describe_extent(imagery.bounds)} ({describe_extent(imagery_in_degrees.bounds)})\n{remedy}"
     )

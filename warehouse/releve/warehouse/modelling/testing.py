@@ -44,7 +44,7 @@ class Examiner:
 
     def answers(self, exams: Sequence[Exam]) -> list[Answers]:
         found = list(in_order(self._at_samples, exams, self._experiment.study.threads))
-        for partition in self._experiment.sampled_partitions if self._cleaner.is_used else ():
+        for partition in self._experiment.sampled_partitions if self._cleaner.is_used and exams else ():
             for number, places, decision in self._among_neighbours(exams, partition):
                 _put(found[number].as_mapped, places, decision)
         return found

@@ -75,7 +75,7 @@ def findings(subject: Subject) -> Iterator[str]:
     if unlike := subject.unlike_shares:
         years = sorted(sorted(unlike, key=lambda year: -unlike[year])[:3])
         shares = series([f"{percent(unlike[year])} in {year}" for year in years])
-        yield f"The measured accuracy does not apply to ground that is unlike all labels: {shares}."
+        yield f"The map cannot be trusted on ground that is unlike all training samples: {shares}."
     yield (
         "Areas that are called mapped count cells and carry the map's errors. Prefer the estimates."
         if estimated
@@ -101,7 +101,9 @@ def _estimates(subject: Subject) -> Iterator[str]:
     for row, *_ in grouped(subject.rows("accuracy_estimates"), "sample", "year", "year_to")[-1:]:
         yield (
             f"By an interpreted sample, the accuracy of the whole map of {period(row)} is "
-            f"{with_interval(with_limits(row), 'overall_accuracy', 1)}."
+            f"{with_interval(with_limits(row), 'overall_accuracy', 1)}. That counts each class by its area, "
+            "and held-out "
+            "accuracy by its labels, so the two can differ."
         )
 
 

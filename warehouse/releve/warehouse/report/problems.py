@@ -46,13 +46,13 @@ def _label_problems(subject: Subject) -> Iterator[Figure]:
     if "label_problems" not in subject.results:
         return
     by_step = subject.results.table("label_problems").aggregate(
-        "experiment, step, count(distinct object_id) as n_labels, "
+        "experiment, step, count(distinct object_id) as n_labels, count(distinct reason) as n_reasons, "
         "count(distinct object_id) filter (is_left_out) as n_left_out, arg_min(reason, (object_id, reason)) as reason, "
         "arg_min(source, object_id) as source, arg_min(source_row, object_id) as source_row"
     )
     table = [
         [
-            row["reason"],
+            row["reason"] + " (the example)" * (row["n_reasons"] > 1),
             _place(row),
             f"{row['n_labels']:,}",
             f"{row['n_left_out']:,}",

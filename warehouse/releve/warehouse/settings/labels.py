@@ -2,6 +2,7 @@
 
 import datetime
 import glob
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -27,6 +28,12 @@ def matching_files(path: str, root: Path) -> list[str]:
     if not glob.has_magic(path) or (root / path).exists():
         return [path]
     return sorted(Path(name).as_posix() for name in glob.glob(path, root_dir=root, recursive=True)) or [path]  # noqa: PTH207
+
+
+def _check_colour(text: str) -> str:
+    if not re.fullmatch("#[0-9a-fA-F]{6}", text):
+        raise ValueError(f'"{text}" is not a colour. Write # and six hexadecimal digits, such as "#1b7837".')
+    return text
 
 
 def _path_as_section(value: Any) -> Any:
@@ -218,7 +225,7 @@ class ClassSettings(Settings):
 
     codes: Annotated[list[ClassText], OneOrMany] = Field([])
     """Labels that mean this class, besides its own name. Several codes merge into one class."""
-    colour: str | None = Field(None, pattern=r"^#[0-9a-fA-F]{6}$")
+    colour: Annotated[str, AfterValidator(_check_colour)] | None = None
     """Colour in maps, such as "#1b7837"."""
     parent: str | None = None
     """A broader class, such as "beech forest", for which areas and change are also given."""

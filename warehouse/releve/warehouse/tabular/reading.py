@@ -107,8 +107,8 @@ def _text_rows(path: Path, encoding: str | None) -> Iterator[Row]:
         text = path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeError as error:
         raise StudyError(
-            f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding in "
-            'study.toml, such as encoding = "cp1252" or "utf-16".'
+            f"{path.name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8. Or, where the study has "
+            'its study.toml, name the encoding there, such as encoding = "cp1252" or "utf-16".'
         ) from error
     refuse_too_many_rows(text.count("\n") - 1, path.name)
     csv.field_size_limit(2**31 - 1)  # One polygon as WKT can run to megabytes.

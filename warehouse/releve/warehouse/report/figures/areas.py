@@ -18,7 +18,7 @@ _REASONS = {
     "best_model_disagrees": "The vote was close, and the best model disagreed",
     "small_margin": "Two classes were about equally likely",
     "not_applicable": "It is unlike all training samples",
-    "no_imagery": "No image covers it",
+    "no_imagery": "No image covers it, or too little of its patch",
     "never_clear": "No image of it is clear",
     "too_few_clear_dates": "Too few images of it are clear",
     "missing_feature": "A layer or band has no value there",

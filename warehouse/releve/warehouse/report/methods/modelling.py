@@ -54,7 +54,7 @@ def training(subject: Subject) -> Iterator[str]:
     if own.vote_across_repeats or models[1:]:
         yield (
             f"The map is the vote of {counted(len(models), 'model')}"
-            + ", one per repeat" * own.vote_across_repeats
+            + ", each from a part of the labels" * own.vote_across_repeats
             + "."
         )
 
