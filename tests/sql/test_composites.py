@@ -107,3 +107,11 @@ def test_which_indices_depend_on_the_unit(name, needs):
     formula = catalogue.formulas()[name]
     bands = [symbol for symbol in symbols_of(formula) if symbol not in catalogue.constants()]
     assert needs_reflectance(formula, bands, catalogue.constants()) == needs
+
+
+def test_medians_of_some_windows_that_overlap(cloudy):
+    windows = ((0, 1), (1, 2, 3, 4, 5), tuple(range(10)))
+    wanted = [Composite(RED, window, "median") for window in (2, 1)]
+    found = composite(wanted, Calendar((windows,), (1, 2, 3), "none"), {"red": cloudy})
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_allclose(found, [np.nanmedian(cloudy, axis=0), np.nanmedian(cloudy[1:6], axis=0)], atol=1e-6)

@@ -5,6 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 _ROWS = 128
+_CHUNK_ROWS = 32 * _ROWS
 
 
 def nearest_distances(
@@ -16,15 +17,18 @@ def nearest_distances(
     # Whole steps of four columns and two points let the kernel keep its sums in registers.
     padded = np.zeros((points.shape[1] + points.shape[1] % 2, -(-len(columns) // 4) * 4 or 4), np.float32)
     padded[:, : len(columns)] = points.T[np.arange(len(padded)) % points.shape[1]]
-    rows = np.zeros((padded.shape[1], -(-len(features) // _ROWS) * _ROWS), np.float32)
-    for values, column, middle, factor in zip(rows, columns, centre, scale, strict=False):
-        np.subtract(features[:, column], middle, out=values[: len(features)])
-        values[: len(features)] *= factor
-    return _nearest(rows, padded)[: len(features)]
+    distances = np.empty(len(features), np.float32)
+    rows = np.zeros((padded.shape[1], _CHUNK_ROWS), np.float32)
+    for start in range(0, len(features), _CHUNK_ROWS):
+        chunk = features[start : start + _CHUNK_ROWS].T[columns]
+        chunk -= centre[:, None]
+        np.multiply(chunk, scale[:, None], out=rows[: len(chunk), : chunk.shape[1]])
+        distances[start : start + _CHUNK_ROWS] = _nearest(rows, chunk.shape[1], padded)[: chunk.shape[1]]
+    return distances
 
 
 @njit(nogil=True, cache=True, fastmath={"contract"})
-def _nearest(rows: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.float32]:
+def _nearest(rows: NDArray[np.float32], n_rows: int, points: NDArray[np.float32]) -> NDArray[np.float32]:
     width = len(rows)
     distances = np.empty(rows.shape[1], np.float32)
     block = np.empty((width, _ROWS), np.float32)
@@ -33,7 +37,7 @@ def _nearest(rows: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[
     for point in range(len(points)):
         for column in range(width):
             lengths[point] += points[point, column] * points[point, column]
-    for start in range(0, rows.shape[1], _ROWS):
+    for start in range(0, n_rows, _ROWS):
         for column in range(width):
             for row in range(_ROWS):
                 value = rows[column, start + row]

@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, types, uint64
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-# A tile of a product is TILE_HEIGHT rows of LANES numbers, which fills the registers of AVX2.
 TILE_HEIGHT = 6
-LANES = 16
 # Kernel values for this many vectors and columns stay in the first-level cache.
 RUN_VECTORS = 16 * TILE_HEIGHT
-RUN_COLUMNS = 4 * LANES
+RUN_COLUMNS = 64
 
 
 class PackedVectors(NamedTuple):
@@ -63,35 +61,22 @@ def _add_kernel_sums(
 ) -> None:
     flat_kernel = np.zeros(RUN_VECTORS * RUN_COLUMNS, np.float32)
     kernel = flat_kernel.reshape(RUN_VECTORS, RUN_COLUMNS)
+    # The rows of `columns` are often a power of two apart, and would keep pushing each other out of the cache.
+    run = np.empty((len(columns), RUN_COLUMNS), np.float32)
     for column in range(0, columns.shape[1], RUN_COLUMNS):
+        for row in range(len(run)):
+            for lane in range(RUN_COLUMNS):
+                run[row, lane] = columns[row, uint64(column + lane)]
         for owner in range(len(sums)):
             owner_sums = sums[owner]
             for start in range(class_starts[owner], class_starts[owner + 1], RUN_VECTORS):
                 n_vectors = min(RUN_VECTORS, class_starts[owner + 1] - start)
                 for row in range(0, n_vectors, TILE_HEIGHT):
-                    for lane in range(0, RUN_COLUMNS, LANES):
-                        _add_tile(
-                            kernel,
-                            (row, lane),
-                            vectors,
-                            (start + row, 0),
-                            columns,
-                            (0, column + lane),
-                            len(columns),
-                        )
+                    _add_tile(kernel, (row, 0), vectors, (start + row, 0), run, (0, 0), len(run))
                 for index in range(n_vectors * RUN_COLUMNS):
                     flat_kernel[index] = _exp2(flat_kernel[index])
                 for row in range(0, len(weights), TILE_HEIGHT):
-                    for lane in range(0, RUN_COLUMNS, LANES):
-                        _add_tile(
-                            owner_sums,
-                            (row, column + lane),
-                            weights,
-                            (row, start),
-                            kernel,
-                            (0, lane),
-                            n_vectors,
-                        )
+                    _add_tile(owner_sums, (row, column), weights, (row, start), kernel, (0, 0), n_vectors)
                 for index in range(n_vectors * RUN_COLUMNS):
                     flat_kernel[index] = 0
 
@@ -122,7 +107,7 @@ def _exp2(exponent: np.float32) -> np.float32:
 
 
 def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at: Any, depth: Any) -> Any:
-    """Adds a (TILE_HEIGHT, depth) part of `a` times a (depth, LANES) part of `b` to a tile of `out`.
+    """Adds a (TILE_HEIGHT, depth) part of `a` times a (depth, RUN_COLUMNS) part of `b` to a tile of `out`.
 
     Each `_at` is a part's top left corner. numba alone would not keep the tile in registers.
     """
@@ -130,7 +115,13 @@ def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at
     signature = types.void(matrix, corner, matrix, corner, matrix, corner, types.intp)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        lanes, whole = ir.VectorType(ir.FloatType(), LANES), context.get_value_type(types.intp)
+        # As many columns at a time as fill the registers. Each column's sum is the same whatever their number.
+        width = RUN_COLUMNS if "+avx512f" in context.codegen().magic_tuple()[2] else RUN_COLUMNS // 4
+        for first in range(0, RUN_COLUMNS, width):
+            add_columns(context, builder, arguments, first, width)
+
+    def add_columns(context: Any, builder: Any, arguments: Any, first: int, width: int) -> None:
+        lanes, whole = ir.VectorType(ir.FloatType(), width), context.get_value_type(types.intp)
 
         def address(argument: int, down: Any, across: Any) -> Any:
             array = context.make_array(matrix)(context, builder, arguments[argument])
@@ -139,7 +130,7 @@ def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at
             return cgutils.get_item_pointer(context, builder, matrix, array, at)
 
         def lanes_at(argument: int, down: Any) -> Any:
-            return builder.bitcast(address(argument, down, whole(0)), lanes.as_pointer())
+            return builder.bitcast(address(argument, down, whole(first)), lanes.as_pointer())
 
         rows = [whole(row) for row in range(TILE_HEIGHT)]
         totals = [cgutils.alloca_once_value(builder, lanes(None)) for _ in rows]
@@ -147,7 +138,7 @@ def _tile_product(_: Any, out: Any, out_at: Any, a: Any, a_at: Any, b: Any, b_at
             across = builder.load(lanes_at(4, loop.index), align=4)
             for row, total in zip(rows, totals, strict=True):
                 single = builder.insert_element(lanes(None), builder.load(address(2, row, loop.index)), whole(0))
-                spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+                spread = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), width)(None))
                 product = builder.fmul(spread, across, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for row, total in zip(rows, totals, strict=True):

@@ -15,6 +15,9 @@ from releve.udfs.trees.packed import PackedTrees
 
 # A feature's column in the input, its stretch of the thresholds, and where its digits begin in the table.
 _FEATURE = np.dtype([(name, "i8") for name in ("column", "start", "stop", "low_bits", "high", "low")])
+# A feature's range is cut into equal bins. A search starts at its value's bin, and spans the fullest bin.
+_BINS = np.dtype([("origin", "f8"), ("per_unit", "f8"), ("start", "i8"), ("count", "i8"), ("span", "i8")])
+_MOST_BINS = 8192
 _MISSING = 2**32 - 1
 
 
@@ -43,27 +46,55 @@ class TableLayout:
             start, high = start + len(distinct), low + 2**low_bits
         self.size = high
         self._thresholds = np.concatenate(thresholds)
+        self._bins, firsts, start = np.empty(len(by_feature), _BINS), [np.empty(0, np.uint32)], 0
+        for i, distinct in enumerate(thresholds[1:]):
+            origin, per_unit, span, own = _binned(distinct)
+            self._bins[i] = origin, per_unit, start, len(own), span
+            firsts.append(own)
+            start += len(own)
+        self._firsts = np.concatenate(firsts)
 
     def ranks(self, values: NDArray) -> NDArray[np.uint32]:
         """(used features, rows): how many of its feature's thresholds lie below each value."""
         ranks = np.empty((len(self.features), len(values)), np.uint32)
-        _rank(values, self.features, self._thresholds, ranks)
+        _rank(values, self.features, self._thresholds, self._bins, self._firsts, ranks)
         return ranks
 
 
+def _binned(thresholds: NDArray) -> tuple[float, float, int, NDArray[np.uint32]]:
+    """Where the bins begin, how many there are to a unit, a search's span, and where it starts for each bin."""
+    thresholds, count = thresholds.astype(np.float64), min(2 * len(thresholds), _MOST_BINS)
+    # A few stray thresholds would crowd all the others into one bin.
+    stray = len(thresholds) // 512
+    lowest, highest = np.clip(thresholds[[stray, -1 - stray]], -1e38, 1e38)
+    per_unit = count / max(highest - lowest, 1e-38)
+    with np.errstate(over="ignore"):
+        sizes = np.bincount(np.clip((thresholds - lowest) * per_unit, 0, count - 1).astype(np.intp), minlength=count)
+    span = sizes.max()
+    return lowest, per_unit, span, np.minimum(sizes.cumsum() - sizes, len(thresholds) - span).astype(np.uint32)
+
+
 @njit(nogil=True, cache=True)
-def _rank(values: NDArray, features: NDArray, thresholds: NDArray, ranks: NDArray) -> None:
+def _rank(
+    values: NDArray, features: NDArray, thresholds: NDArray, bins: NDArray, firsts: NDArray, ranks: NDArray
+) -> None:
     # Many binary searches advance in step, without branches, so the processor overlaps their loads.
     sought = np.empty(256)
     for i in range(len(features)):
         feature = features[i]
         among = thresholds[feature.start : feature.stop]
+        origin, per_unit, last = bins[i].origin, bins[i].per_unit, bins[i].count - 1.0
+        first_of_bin = firsts[bins[i].start :]
         for start in range(0, len(values), len(sought)):
             found = ranks[i, start : start + len(sought)]
             for j in range(len(found)):
                 sought[j] = values[uint64(start + j), uint64(feature.column)]
-                found[j] = 0
-            span = len(among)
+            for j in range(len(found)):
+                place = (sought[j] - origin) * per_unit
+                found[j] = uint32(min(place, last) if place > 0 else 0.0)
+            for j in range(len(found)):
+                found[j] = first_of_bin[found[j]]
+            span = bins[i].span
             while span > 1:
                 half = span // 2
                 for j in range(len(found)):

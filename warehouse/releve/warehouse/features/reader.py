@@ -83,6 +83,9 @@ class FeatureReader:
     def at(self, rows: NDArray, cols: NDArray) -> Cells:
         """Scattered cells, in the order given."""
         tiles = by_tile(rows, cols, TILE)
+        if self._textures.margin and self.tile_size > TILE:
+            # A margin reaches into eight more stored tiles, so close cells are better read in fewer, larger windows.
+            tiles = min(tiles, by_tile(rows, cols, self.tile_size), key=self._cells_handled)
         gathered = in_order(lambda tile: self._gather(tile.window, tile.places), tiles, self.threads)
         parts = [self._evaluate(batch) for batch in _batches(gathered, self.batch_rows)]
         return Cells.joined(parts, [tile.members for tile in tiles])
@@ -93,6 +96,11 @@ class FeatureReader:
         if window.size > 2 * max(self.batch_rows, TILE**2):
             return self.at(rows, cols)
         return self._evaluate(self._gather(window, places))
+
+    def _cells_handled(self, tiles: Sequence[TileCells]) -> float:
+        """Decoding a cell counts as a fifth of describing one."""
+        windows = [tile.window.padded(self._textures.margin) for tile in tiles]
+        return sum(window.size + len(list(window.tiles(TILE))) * TILE**2 / 5 for window in windows)
 
     def _gather(self, window: Window, cells: NDArray | slice) -> dict[Any, NDArray]:
         size = window.size if isinstance(cells, slice) else len(cells)

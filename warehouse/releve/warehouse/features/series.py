@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.sql.composites import Calendar, Composite, Variable, composite_query, index_query
+from releve.udfs.middle import middle_two
 from releve.warehouse.features.running import run_stacked
 from releve.warehouse.features.transforms import Transforms
 
 Dated = tuple[Variable, int]
+Kinds = tuple[tuple[int, str], ...]
+"""Windows, each with a statistic."""
 
 
 class Input(NamedTuple):
@@ -78,10 +81,17 @@ class Composites:
                 self._copied[composite] = variable, date
             elif dates_read(variable.source, (window,)):
                 kinds_of[variable].append((window, statistic))
-        self._alike: dict[tuple[int, tuple[tuple[int, str], ...]], list[Variable]] = defaultdict(list)
+        self._alike: dict[tuple[int, Kinds], list[Variable]] = defaultdict(list)
         for variable, kinds in kinds_of.items():
             self._alike[variable.source, tuple(kinds)].append(variable)
-        self._queries = {key: composite_query(key[1], calendar, key[0]) for key in self._alike}
+        # Each window then holds two values, numbered in place of its dates.
+        pairs = tuple(tuple(own and (2 * n, 2 * n + 1) for n, own in enumerate(windows)) for windows in calendar.dates)
+        self._queries = {
+            key: composite_query(
+                key[1], calendar._replace(dates=pairs) if self._is_narrowed(*key) else calendar, key[0]
+            )
+            for key in self._alike
+        }
         self.dated = [*self._copied.values()]
         """What `run` needs."""
         for key, variables in self._alike.items():
@@ -90,12 +100,25 @@ class Composites:
     def run(self, values: Mapping[Dated, NDArray], rows: int) -> dict[str, NDArray]:
         found = {composite: values[dated] for composite, dated in self._copied.items()}
         for (source, kinds), variables in self._alike.items():
-            dates = self._dates(source, kinds)
-            results = run_stacked(self._queries[source, kinds], [[values[own, d] for d in dates] for own in variables])
+            columns = [self._columns(values, own, source, kinds) for own in variables]
+            results = run_stacked(self._queries[source, kinds], columns)
             for kind, result in zip(kinds, results, strict=True):
                 found |= {Composite(own, *kind): row for own, row in zip(variables, result, strict=True)}
         without_dates = np.broadcast_to(np.float32(np.nan), rows)
         return {name: found.get(composite, without_dates) for name, composite in self._wanted.items()}
 
-    def _dates(self, source: int, wanted: Iterable[tuple[int, str]]) -> tuple[int, ...]:
+    def _columns(self, values: Mapping[Dated, NDArray], variable: Variable, source: int, kinds: Kinds) -> list[NDArray]:
+        if not self._is_narrowed(source, kinds):
+            return [values[variable, date] for date in self._dates(source, kinds)]
+        windows = self._calendar.dates[source]
+        read = sorted({window for window, _ in kinds}) if self._calendar.fill == "none" else range(len(windows))
+        series = ([values[variable, date] for date in windows[window]] for window in read)
+        return [column for own in series if own for column in middle_two(own)]
+
+    def _is_narrowed(self, source: int, kinds: Kinds) -> bool:
+        """A median needs only the middle values, which NumPy finds several times sooner than DuckDB."""
+        is_long = any(len(own) > 3 for own in self._calendar.dates[source])
+        return is_long and self._calendar.fill != "mean" and all(statistic == "median" for _, statistic in kinds)
+
+    def _dates(self, source: int, wanted: Kinds) -> tuple[int, ...]:
         return self._calendar.dates_read(source, [window for window, _ in wanted])

@@ -43,13 +43,12 @@ class Classifier:
         features = cells.features
         if list(names) != list(ensemble.features) or not is_asked.all():
             # Each column goes where the models expect it. Those that they never use hold 0.
-            columns, wanted = (
-                np.zeros((len(ensemble.features), np.count_nonzero(is_asked)), np.float32),
-                set(self.wanted),
-            )
+            asked, wanted = np.flatnonzero(is_asked), set(self.wanted)
+            columns = np.zeros((len(ensemble.features), len(asked)), np.float32)
             for name, column in zip(ensemble.features, columns, strict=True):
                 if name in wanted:
-                    np.compress(is_asked, features[:, positions[name]], out=column)
+                    # In its default mode, `take` writes to a copy first.
+                    features[:, positions[name]].take(asked, out=column, mode="clip")
             features = columns.T
         images = None if cells.images is None else cells.images[is_asked]
         answers = ensemble.ask_each(features, self.settings, self._centres, images, with_probabilities)
