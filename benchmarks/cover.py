@@ -27,7 +27,7 @@ def main() -> int:
     for side in (size, round(size * 10**0.5)):
         with tempfile.TemporaryDirectory() as folder:
             mountain.write_mountain(Path(folder), side)
-            seconds, megabytes = in_a_process(sys.executable, "-c", LABEL, folder)
+            seconds, megabytes, _ = in_a_process(sys.executable, "-c", LABEL, folder)
         print(f"{side**2 / 1e6:.0f} million cells: {seconds:.1f} s with start-up, {megabytes:.0f} MB", flush=True)
         peaks.append(megabytes)
     return int(peaks[1] > MOST_GROWTH * peaks[0])

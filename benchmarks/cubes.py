@@ -9,7 +9,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 
-from timing import in_a_process
+from timing import MOST_MEGABYTES, in_a_process
 
 STUDY = """
 labels = { path = "unused.gpkg" }
@@ -29,7 +29,6 @@ CASES = {
     "GeoTIFF, tiled": ("tif", TILED, ""),
     "ENVI, BSQ, and Sentinel-2 simulated from it": ("bsq", {"driver": "ENVI", "interleave": "bsq"}, SIMULATED),
 }
-MOST_MEGABYTES = 2000
 
 
 def write_cube(path: Path, rows: int, columns: int, layout: dict) -> None:
@@ -53,7 +52,9 @@ def main() -> int:
             write_cube(Path(scratch, f"cube_2020-06-15.{suffix}"), given.rows or given.size, given.size, layout)
             np.savetxt(Path(scratch, "wavelengths.csv"), CENTRES_NM, "%.1f", header="wavelength", comments="")
             Path(scratch, "study.toml").write_text(STUDY + more)
-            seconds, megabytes = in_a_process(sys.executable, Path(__file__).with_name("until.py"), scratch, "pixels")
+            seconds, megabytes, _ = in_a_process(
+                sys.executable, Path(__file__).with_name("until.py"), scratch, "pixels"
+            )
         print(f"{name}: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
         peaks.append(megabytes)
     return 0 if max(peaks) <= MOST_MEGABYTES else 1

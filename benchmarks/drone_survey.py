@@ -13,10 +13,9 @@ import tomlkit
 
 from releve.warehouse import connect
 from releve.warehouse.demo.study import INPUTS, write_demo
-from timing import RELEVE, in_a_process
+from timing import MOST_MEGABYTES, RELEVE, in_a_process
 
 COPY = 1024
-MOST_MEGABYTES = 2000
 
 
 def repeat(path: Path, width: int, height: int) -> None:
@@ -43,7 +42,7 @@ def main() -> int:
         settings = tomlkit.parse((root / "study.toml").read_text(encoding="utf-8")).unwrap()
         del settings["experiments"]["main"]["variants"]
         (root / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
-        seconds, peak = in_a_process(RELEVE, "run", root)
+        seconds, peak, _ = in_a_process(RELEVE, "run", root)
         study = connect(root)
         cells, features = study.table("map").count().execute(), study.table("models").features.execute()[0]
     print(

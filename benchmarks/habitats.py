@@ -7,9 +7,7 @@ from pathlib import Path
 
 from releve.warehouse import connect
 from releve.warehouse.demo.study import write_demo
-from timing import RELEVE, in_a_process
-
-MOST_MEGABYTES = 2000
+from timing import MOST_MEGABYTES, RELEVE, in_a_process
 
 
 def main() -> int:
@@ -20,7 +18,7 @@ def main() -> int:
         write_demo(root, "habitats", parser.parse_args().size)
         settings = (root / "study.toml").read_text(encoding="utf-8")
         (root / "study.toml").write_text(settings.replace("map_years = [2010, 2019]", ""), encoding="utf-8")
-        seconds, peak = in_a_process(RELEVE, "run", root)
+        seconds, peak, _ = in_a_process(RELEVE, "run", root)
         years, cells = (
             connect(root)
             .raw_sql(

@@ -14,7 +14,7 @@ from exactextract import exact_extract
 from releve.warehouse.demo.forest import write_forest
 from releve.warehouse.region import on_grid
 from releve.warehouse.study import Study
-from timing import RELEVE, in_a_process, report, timed
+from timing import MOST_MEGABYTES, RELEVE, in_a_process, report, timed
 from until import build_until
 
 STUDY = """
@@ -27,7 +27,6 @@ unit = "object"
 learners.forest.trees = 500
 objects.polygons = "crowns.gpkg"
 """
-MOST_MEGABYTES = 2000
 
 
 def statistics(root: Path, size: int, count: int) -> bool:
@@ -66,7 +65,7 @@ def main() -> int:
         write_forest(root, options.size)
         is_met = statistics(root, options.size, options.crowns)
         (root / "study.toml").write_text(f"{STUDY}objects.sunlit = true")
-        seconds, peak = in_a_process(RELEVE, "run", root)
+        seconds, peak, _ = in_a_process(RELEVE, "run", root)
         crowns = Study(root).manifest.entries["main/map/worldview2/2010"].rows["map"]
     print(f"{crowns:,} crowns classified and exported, with validation: {seconds:.0f} s, peak memory {peak:.0f} MB")
     return 0 if is_met and peak <= MOST_MEGABYTES else 1

@@ -95,7 +95,7 @@ def cube_to_map(side: int, folder: Path) -> list[bool]:
     results = []
     for job, features in {"its bands": "", "every kind of feature, loaded already": EVERYTHING}.items():
         (folder / "study.toml").write_text(STUDY + features)
-        seconds, megabytes = in_a_process(sys.executable, Path(__file__).with_name("until.py"), folder, "map")
+        seconds, megabytes, _ = in_a_process(sys.executable, Path(__file__).with_name("until.py"), folder, "map")
         results.append(megabytes <= MOST_MB)
         verdict = "met" if results[-1] else "MISSED"
         print(f"{side} x {side} x {len(NM)}, {job}: {seconds:.0f} s, {megabytes:,.0f} MB (2 GB: {verdict})", flush=True)

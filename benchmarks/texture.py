@@ -8,7 +8,6 @@ threads. Exits with 1 if any answer differs or a target is missed.
 
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,7 +21,7 @@ from rasterio.transform import from_origin
 from scipy.ndimage import gaussian_filter
 
 from releve.udfs import glcm_texture, morphological_profile
-from timing import report, timed
+from timing import has_orfeo, report, timed
 
 PEER = "Orfeo ToolBox"
 # Radius, offset and the image's side. The peer's time per cell grows with the window, so its images shrink.
@@ -111,8 +110,8 @@ def profile() -> bool:
 
 
 if __name__ == "__main__":
-    if not shutil.which("otbcli_HaralickTextureExtraction"):
-        sys.exit(f"{PEER} is not installed. On Debian: apt-get install otb-bin libotb-apps")
+    if not has_orfeo():
+        sys.exit()
     jobs = {"glcm": glcm, "profile": profile}
     verdicts = [jobs[name]() for name in sys.argv[1:] or jobs]
     sys.exit(not all(verdicts))

@@ -1,15 +1,28 @@
 """Timing and reporting that the benchmarks share. Only a ratio from one run means anything."""
 
 import resource
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 RELEVE = Path(sys.executable).with_name("releve")
+HERE = Path(__file__).parent
+MOST_MEGABYTES = 2000
+
+
+class Cost(NamedTuple):
+    seconds: float
+    """By the clock."""
+    megabytes: float
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s ({self.cpu_seconds:.3g} s of CPU), {self.megabytes:,.0f} MB"
 
 
 def timed(job: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
@@ -26,23 +39,43 @@ def report(job: str, peer: str, peer_seconds: float, our_seconds: float, target:
     """Prints how many times faster than the peer we were. False if that misses the target."""
     ratio = peer_seconds / our_seconds
     is_met = target is None or ratio >= target
-    verdict = "" if target is None else f" (target {target:g}×: {'met' if is_met else 'MISSED'})"
+    verdict = "" if target is None else _verdict(f"{target:g}×", is_met)
     print(f"{job}: {peer} {peer_seconds:.3g} s, Relevé {our_seconds:.3g} s, {ratio:.1f}×{verdict}", flush=True)
     return is_met
 
 
-def in_a_process(*command: object) -> tuple[float, float]:
-    """Wall-clock seconds and peak memory in MB of a command, start-up included."""
+def at_most(what: str, ratio: float, limit: float) -> bool:
+    """As `report`, for a ratio that should stay low."""
+    print(f"{what}: {ratio:.2f}×{_verdict(f'at most {limit:g}×', ratio <= limit)}", flush=True)
+    return ratio <= limit
+
+
+def _verdict(target: str, is_met: bool) -> str:
+    return f" (target {target}: {'met' if is_met else 'MISSED'})"
+
+
+def is_installed(peer: str, is_found: object, remedy: str = "`make benchmarks` installs it.") -> bool:
+    if not is_found:
+        print(f"Skipped: {peer} is not installed. {remedy}", flush=True)
+    return bool(is_found)
+
+
+def has_orfeo() -> bool:
+    return is_installed("Orfeo ToolBox", shutil.which("otbcli"), "On Debian: apt-get install otb-bin libotb-apps")
+
+
+def in_a_process(*command: object) -> Cost:
+    """Start-up included."""
     # A process inherits its parent's peak, so a small one stands between this one and the command.
     measured = subprocess.run([sys.executable, __file__, *map(str, command)], capture_output=True, text=True)
     if measured.returncode:
         sys.exit(f"{command} failed:\n{measured.stderr}")
-    seconds, megabytes = map(float, measured.stdout.split())
-    return seconds, megabytes
+    return Cost(*map(float, measured.stdout.split()))
 
 
 if __name__ == "__main__":
     started = time.perf_counter()
     subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(time.perf_counter() - started, peak)
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    peak = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(time.perf_counter() - started, peak, used.ru_utime + used.ru_stime)

@@ -1,0 +1,80 @@
+"""What more cores, more area and a larger map change, and how soon a command starts. Simulated imagery."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import loading
+from files_to_map import mapped_anew
+from releve.warehouse.demo.valley import write_valley
+from shapes import Shape, studies, write_shape
+from timing import RELEVE, at_most, in_a_process, report, timed
+
+QUERIES = {
+    "Areas": "select year, class, sum(area_m2) from class_areas group by all",
+    "Change": "select class_from, class_to, sum(area_m2) from transitions group by all",
+    "One plot's cells": """select class from map where "row" between 40 and 43 and col between 40 and 43""",
+}
+
+
+def cores_and_area(root: Path, options: argparse.Namespace) -> list[bool]:
+    write_valley(root, options.size)
+    sources = sorted(root.glob("imagery/fine/*2019*"))
+    for copies in (1, 10):
+        loading.write_study(root / str(copies), sources, lambda values: values, loading.TILED, copies)
+
+    def mapped(threads: int, copies: int):
+        return mapped_anew(root / "study", f"[compute]\nthreads = {threads}", f"../{copies}/imagery")
+
+    # The first pass may compile kernels.
+    _, one, two, large, large_on_one = (mapped(*own) for own in ((2, 1), (1, 1), (2, 1), (2, 10), (1, 10)))
+    print(f"Files to map: {two}. At ten times the area: {large}")
+    return [
+        report("Two cores", "one", one.seconds, two.seconds),
+        report("Two cores, at ten times the area", "one", large_on_one.seconds, large.seconds, 1.7),
+        at_most("Time at ten times the area", large.seconds / two.seconds, 11),
+        at_most("Peak memory at ten times the area", large.megabytes / two.megabytes, 1.2),
+    ]
+
+
+def starting(root: Path, _: argparse.Namespace) -> list[bool]:
+    studies.build(write_shape(root, Shape()))
+    commands = {
+        "bare": (sys.executable, "-c", "import duckdb, typer"),
+        "releve --help": (RELEVE, "--help"),
+        "releve sql": (RELEVE, "sql", root, QUERIES["Areas"]),
+    }
+    seconds = {name: min(in_a_process(*command).seconds for _ in range(5)) for name, command in commands.items()}
+    bare = seconds.pop("bare")
+    return [
+        at_most(f"{name}, {own:.2f} s, against importing DuckDB and typer", own / bare, 2)
+        for name, own in seconds.items()
+    ]
+
+
+def queries(root: Path, options: argparse.Namespace) -> list[bool]:
+    small = Shape(years=(2020, 2021))
+    for name, shape in (("small", small), ("large", small._replace(height=options.map_size, width=options.map_size))):
+        studies.build(write_shape(root / name, shape))
+
+    def seconds(name: str, sql: str) -> float:
+        return timed(lambda: studies.rows(root / name, sql), 5)[0]
+
+    cells = f"on {options.map_size**2:,} cells against {small.height * small.width:,}"
+    return [
+        at_most(f"{job} {cells}", seconds("large", sql) / seconds("small", sql), 1.5) for job, sql in QUERIES.items()
+    ]
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (starting, cores_and_area, queries)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--size", type=int, default=2000, help="side of the smaller area")
+    parser.add_argument("--map-size", type=int, default=10_000, help="side of the large map")
+    chosen, verdicts = parser.parse_args(), []
+    for name in chosen.parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            verdicts += parts[name](Path(scratch), chosen)
+    sys.exit(not all(verdicts))
