@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from releve.sql import identifier
 from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
@@ -135,7 +137,8 @@ class Step(ABC):
         entry = Entry(self.fingerprint(), derived_from=self.derived_from(), built_on=self.built_on())
         constants: dict[str, Any] = {"experiment": self._experiment.name} if self._experiment else {}
         constants |= self._partition._asdict() if self._partition else {}
-        with self.database() as db:
+        # Linear algebra would otherwise take every core, whatever this process's share of them.
+        with self.database() as db, threadpool_limits(self.study.threads):
             self.compute(db, Output(self.study.root, db, entry, constants, self.study.crs))
         self.verify(entry)
         entry.computed_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
