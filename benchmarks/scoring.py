@@ -44,7 +44,7 @@ def tl2cgen(estimator: Any, *_: NDArray) -> Predict:
         model, library = treelite.frontend.from_lightgbm(estimator.booster_), f"{folder}/model.so"
         tl2cgen.export_lib(model, "gcc", library, params={"parallel_comp": 8, "quantize": 1})
         compiled = tl2cgen.Predictor(library, nthread=1)
-    return lambda rows: compiled.predict(tl2cgen.DMatrix(rows, dtype="float64")).reshape(len(rows), -1).argmax(axis=1)
+    return lambda rows: compiled.predict(tl2cgen.DMatrix(rows.astype(float))).reshape(len(rows), -1).argmax(axis=1)
 
 
 class Peer(NamedTuple):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Samples(FeatureReadingStep):
     """The labelled cells or objects that were observed, with a cap for each group, and what became of the rest."""
 
-    name, table = "samples", SAMPLES
+    name, table, version = "samples", SAMPLES, 2
 
     def needs(self) -> Sequence[Step]:
         return [*super().needs(), self.sibling(Objects), *Units.used_by(self)]
