@@ -4,7 +4,7 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 # --inexact keeps what `make cnn` has added.
 SYNC := $(UV) sync --locked --inexact --python .uv/bin/python
-JOBS ?= scoring tuning loading files_to_map habitats objects texture
+JOBS ?=
 
 .PHONY: install cnn demo test lint style types wheel benchmarks docs
 
@@ -32,7 +32,7 @@ demo: install
 	$(BIN)/releve demo demo
 
 test: install
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: style types
 
@@ -50,7 +50,7 @@ wheel: install
 
 benchmarks: install
 	$(SYNC) --group benchmarks
-	status=0; for job in $(JOBS); do $(BIN)/python benchmarks/$$job.py || status=1; done; exit $$status
+	$(BIN)/python benchmarks/run.py $(JOBS)
 
 docs: install
 	$(BIN)/python docs/generate.py

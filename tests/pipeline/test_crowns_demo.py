@@ -44,7 +44,7 @@ def test_species_shares_are_near_the_truth(forest, experiment):
 def test_the_review_queue_finds_most_mislabelled_crowns(forest):
     trees = gpd.read_file(forest / "simulated" / "truth" / "trees.gpkg").query("is_mislabelled")
     queue = gpd.read_parquet(next((forest / "warehouse" / "review_queue").rglob("*.parquet"))).dropna(subset="class")
-    assert len(trees.sjoin(queue)) > len(trees) / 2 and len(queue) < 5 * len(trees)
+    assert len(trees.sjoin(queue)) > len(trees) / 2 and len(queue) < 6 * len(trees)
 
 
 def test_reliable_crowns_are_more_often_right(forest):

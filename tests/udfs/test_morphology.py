@@ -107,7 +107,7 @@ def test_masked_cells_are_outside_the_image():
 @pytest.mark.parametrize(
     ("grey", "radii", "message"),
     [
-        (np.zeros((3, 8, 8), np.uint8), (1, 2), r"one band.*\(3, 8, 8\)"),
+        (np.zeros((3, 8, 8), np.uint8), (1, 2), r"\(3, 8, 8\). Give one band"),
         (np.zeros((0, 8), np.uint8), (1, 2), "one band"),
         (np.zeros((8, 8)), (1, 2), "float64. Scale it"),
         *((np.zeros((8, 8), np.uint8), radii, "radii must") for radii in [(3,), (2, 1), (2, 2), (0, 1), (1, 2.5), 5]),

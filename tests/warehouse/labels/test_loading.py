@@ -179,7 +179,7 @@ def test_conditions(tmp_path, condition, lines):
         ("true) or (false", "Write one condition"),
         ("lon > 0 limit 1", "Write one condition"),
         ("count(*) > 1", "cannot be applied"),
-        ("exists (from read_csv('{folder}/labels.csv'))", "disabled by configuration"),
+        ("exists (from read_csv('{folder}/labels.csv'))", "it calls a table function"),
     ],
 )
 def test_wrong_conditions(tmp_path, condition, message):

@@ -10,7 +10,7 @@ from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery.pixel_files import TileWriter
 from releve.warehouse.running.cluster import CLUSTER_VARIABLE
 from releve.warehouse.steps.map import Map
-from studies import edit, rows
+from studies import edit
 
 
 def mapped_again(root, **changes):
@@ -18,10 +18,7 @@ def mapped_again(root, **changes):
     edit(root, **changes)
     done = update(root)
     assert not done.failed, done.summary_of_failures()
-    # Areas are sums over tiles, which may differ in their last bits.
-    rounded = "select * exclude (area_m2, share), round(area_m2, 4) from class_areas order by all"
-    found = tables(root) | {"class_areas": rows(root, rounded)}
-    return found | {name: found[name][0] for name in ("transitions", "area_change")}
+    return tables(root)
 
 
 def test_threads_tiles_and_a_cluster_that_loses_a_worker_give_the_same_tables(study, monkeypatch):

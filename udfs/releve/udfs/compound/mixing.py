@@ -25,6 +25,7 @@ class Mix(NamedTuple):
     weights: NDArray
     """For each candidate. Most are 0."""
     class_factors: NDArray
+    loss: float
 
 
 def fit_sharpness(scores: NDArray, truth: NDArray) -> float:
@@ -59,7 +60,9 @@ def choose_mix(candidates: Sequence[NDArray], truth: NDArray) -> Mix:
             break
         chosen.append(best)
         loss, weights[chosen] = tried[best]
-    return Mix(weights, _class_factors(np.tensordot(weights[chosen], [candidates[own] for own in chosen], 1), truth))
+    return Mix(
+        weights, _class_factors(np.tensordot(weights[chosen], [candidates[own] for own in chosen], 1), truth), loss
+    )
 
 
 def log_loss(probabilities: NDArray, truth: NDArray) -> float:

@@ -43,7 +43,7 @@ class TrainingSet:
     """Weigh each class by the inverse of its frequency."""
     network: Network = field(default_factory=Network)
 
-    def rows(self, which: NDArray) -> "TrainingSet":
+    def rows(self, which: NDArray | slice) -> "TrainingSet":
         return replace(self, features=self.features[which], classes=self.classes[which])
 
     def weights(self) -> NDArray[np.float64]:

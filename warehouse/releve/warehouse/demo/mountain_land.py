@@ -47,7 +47,7 @@ class Slope(NamedTuple):
         return heights, tones
 
     def haystacks(self, places: Places) -> Field:
-        """Heights of the rows of stacks that stood on the high meadows in 1980. No later image has any to learn from."""
+        """Heights of the stacks that stood on the high meadows in 1980. No later image has any to learn from."""
         is_mown = ((self.noise / "hay").smooth(places, 170) > 0.1) & (self.elevation_m(places) > LIMITS_M[1980] + 200)
         is_stack = (places.x % 24 < 4) & (places.y % 12 < 4)
         return (is_mown & is_stack) * np.float32(7)

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 from releve.udfs.compound import Blend, OnColumns
 from releve.udfs.compound.blend import softmax
-from releve.udfs.compound.mixing import choose_mix, fit_sharpness, log_loss, macro_f1
+from releve.udfs.compound.mixing import Mix, choose_mix, fit_sharpness, log_loss, macro_f1
 from releve.udfs.learners.base import Learner, Parameters, TrainingSet
 from releve.udfs.model import Model
 from releve.warehouse.parallel import in_order
 
-ALL_FEATURES = "all"
+ALL_FEATURES, CORE_FEATURES = "all", "core"
+_OPTIONAL_GAIN = 0.15
+"""The share of the loss that optional features must remove. They slow the map, and those of a cell's surroundings
+blur edges, which labels in pure stands do not show."""
 _FEWEST_OF_A_CLASS = 20
 _INNER_LIMITS = {"trees": 40, "rounds": 50}
 """Enough to rank a model against the others."""
@@ -56,7 +59,7 @@ def feature_sets(names: Sequence[str], optional: Mapping[str, Sequence[str]]) ->
         for group, patterns in optional.items()
     }
     core = ~np.any([np.zeros(len(names), bool), *members.values()], axis=0)
-    sets = {"core": core} | {f"core and {group}": core | own for group, own in members.items()}
+    sets = {CORE_FEATURES: core} | {f"core and {group}": core | own for group, own in members.items()}
     distinct = {own.tobytes(): (name, own) for name, own in reversed(sets.items()) if own.any() and not own.all()}
     return {name: np.flatnonzero(own) for name, own in reversed(distinct.values())} | {ALL_FEATURES: None}
 
@@ -98,7 +101,7 @@ def fit_blend(
         return sharpness, softmax(scores, sharpness)
 
     sharpness, probabilities = zip(*in_order(held_out, candidates, min(threads, len(candidates))), strict=True)
-    weights, class_factors = choose_mix(probabilities, truth)
+    weights, class_factors, _ = _mix([own.feature_set == CORE_FEATURES for own in candidates], probabilities, truth)
     chosen = np.flatnonzero(weights).tolist()
     blend = Blend(
         [candidates[position].learner for position in chosen],
@@ -113,3 +116,14 @@ def fit_blend(
         )
         for candidate, own, weight in zip(candidates, probabilities, weights.tolist(), strict=True)
     ]
+
+
+def _mix(is_core: Sequence[bool], probabilities: Sequence[NDArray], truth: NDArray) -> Mix:
+    among_all, core = choose_mix(probabilities, truth), np.flatnonzero(is_core).tolist()
+    if not core:
+        return among_all
+    among_core, weights = choose_mix([probabilities[own] for own in core], truth), np.zeros(len(is_core))
+    weights[core] = among_core.weights
+    return (
+        among_all if among_all.loss < (1 - _OPTIONAL_GAIN) * among_core.loss else among_core._replace(weights=weights)
+    )

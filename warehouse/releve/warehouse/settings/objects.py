@@ -96,5 +96,5 @@ class AnalysisSettings(Settings):
     """Measure how much each feature matters, and how features correlate."""
     curve: CurveSettings | None = None
     best_subsets: SubsetSettings | None = None
-    review_confidence: float = Field(0.8, ge=0, le=1)
+    review_confidence: float = Field(0.7, ge=0, le=1)
     """Labels that are misclassified with at least this confidence go to review_queue."""

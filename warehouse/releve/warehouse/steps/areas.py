@@ -100,7 +100,8 @@ class TallyStep(Step):
 
         db.register("outcomes", outcome_table(first.outcomes))
         with closing(ZoneReader(self.study, first.grid, self.polygons(db))) as zones:
-            windows = first.windows or [Window(0, 0, 1, 1)]
+            # Sums over the same squares round alike, whatever tiles the map was made in.
+            windows = sorted({tile for own in first.windows for tile in own.tiles(2 * TILE)}) or [Window(0, 0, 1, 1)]
             return pa.concat_tables(
                 table for tables in in_order(count, windows, self.study.threads) for table in tables
             )
