@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from timing import HERE
 
 WITHOUT_AVX512 = "scoring_avx2"
 JOBS = ("scoring", WITHOUT_AVX512, "tuning", "texture", "objects", "loading", "files_to_map", "scaling", "interfaces")
+JOBS += ("linear", "sampling", "cover")
+ONLY_WHEN_NAMED = "habitats drone_survey spectra cubes patches default_model orchestration daemon soak 'export STUDY'"
 # oneDAL's own kernels have no such switch, so that peer keeps whatever the processor offers.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
@@ -24,7 +27,8 @@ AVX2 = {
 
 def passes(job: str) -> bool:
     if job != WITHOUT_AVX512:
-        return not subprocess.call([sys.executable, HERE / f"{job}.py"])
+        name, *arguments = shlex.split(job)
+        return not subprocess.call([sys.executable, HERE / f"{name}.py", *arguments])
     if platform.machine().lower() not in ("x86_64", "amd64"):
         print("Skipped: this processor has no AVX to switch off.")
         return True
@@ -35,7 +39,7 @@ def passes(job: str) -> bool:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=JOBS, help=f"names of scripts; by default {', '.join(JOBS)}")
+    parser.add_argument("jobs", nargs="*", default=JOBS, help=f"by default {' '.join(JOBS)}; also {ONLY_WHEN_NAMED}")
     verdicts = {}
     for job in parser.parse_args().jobs:
         print(f"\n== {job}", flush=True)

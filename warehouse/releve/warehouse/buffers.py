@@ -75,8 +75,11 @@ def _create_gaps(db: Database, splits: str, experiment: Experiment, most_m: floa
         "create temp table places as "
         "select sample_id, group_id, class, geometry, row_number() over () - 1 as place from samples"
     )
-    shapes = shapely.from_wkb(db.sql("select st_aswkb(geometry) from places order by place").to_arrow_table()[0])
-    where = shapes if experiment.settings.unit == "object" else shapely.get_coordinates(shapes)
+    parts = db.sql("select st_aswkb(geometry) from places order by place").to_arrow_table(100_000)[0].chunks
+    shapes = map(shapely.from_wkb, parts)
+    where = np.concatenate(
+        [*(shapes if experiment.settings.unit == "object" else map(shapely.get_coordinates, shapes))]
+    )
     db.execute("create temp table measured (repeat integer, fold integer, place bigint, gap_m double)")
     for repeat, fold in db.sql(f"select distinct repeat, fold from {splits}").fetchall():
         sides = db.sql(

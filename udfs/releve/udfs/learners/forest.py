@@ -102,7 +102,7 @@ class ForestLearner(Learner):
         chances = None if weights is None else weights / weights.sum()
 
         def grow(tree_seed: int) -> Any:
-            own = weights
+            own: NDArray | None = weights
             if not self.has_random_thresholds:
                 own = np.bincount(np.random.RandomState(tree_seed).choice(n_rows, n_rows, p=chances), minlength=n_rows)
             return self._tree(training, own, has_gaps, max_features=split_features, random_state=tree_seed)

@@ -91,7 +91,7 @@ def _rank(
                 sought[j] = values[uint64(start + j), uint64(feature.column)]
             for j in range(len(found)):
                 place = (sought[j] - origin) * per_unit
-                found[j] = uint32(min(place, last) if place > 0 else 0.0)
+                found[j] = np.uint32(min(place, last) if place > 0 else 0.0)
             for j in range(len(found)):
                 found[j] = first_of_bin[found[j]]
             span = bins[i].span

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _threads = threading.local()
+# Larger buffers would come fresh from the system for each query.
+_BATCH_ROWS = 65_536
 
 
 def run_shut_off(sql: str, observed: "pa.Table") -> "pa.Table":
@@ -21,7 +23,7 @@ def run_shut_off(sql: str, observed: "pa.Table") -> "pa.Table":
         _threads.connection = open_shut_off(threads=1)
     _threads.connection.register("observed", observed)
     try:
-        return _threads.connection.execute(sql).to_arrow_table()
+        return _threads.connection.execute(sql).to_arrow_table(_BATCH_ROWS)
     finally:
         _threads.connection.unregister("observed")
 

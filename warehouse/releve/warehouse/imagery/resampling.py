@@ -46,8 +46,8 @@ def resample(
     from rasterio.warp import Resampling, reproject
 
     if method == "nearest" and (nearest := nearest_cells(source, grid, window)):
-        part, rows, cols, is_inside = nearest
-        np.copyto(out, read(part).take(rows, 1).take(cols, 2), where=is_inside)
+        under, rows, cols, is_inside = nearest
+        np.copyto(out, read(under).take(rows, 1).take(cols, 2), where=is_inside)
         return
     reached = grid.window_around(source.outline(grid.crs))
     pieces = [piece for tile in window.tiles(TILE) if (piece := tile.overlap(reached))]

@@ -58,17 +58,22 @@ class SampleSet:
         def column(name: str) -> NDArray:
             return table[name].to_numpy()
 
-        group_names, groups = np.unique(column("group_id"), return_inverse=True)
-        class_names, classes = np.unique(column("class"), return_inverse=True)
+        def coded(name: str) -> tuple[NDArray, NDArray]:
+            """The distinct texts in order, and each row's position among them, without a string for each row."""
+            encoded = table[name].combine_chunks().dictionary_encode()
+            texts, positions = np.unique(encoded.dictionary.to_numpy(zero_copy_only=False), return_inverse=True)
+            return texts, positions[encoded.indices.to_numpy()]
+
+        (group_names, groups), (class_names, classes) = coded("group_id"), coded("class")
         images = None
         if experiment.sees_images:
             from releve.warehouse.patches.stored import sample_images
 
             images = sample_images(experiment.study, experiment, column("sample_id"))
         return cls(
-            column("sample_id"), column("sensor"), column("year"), group_names, groups, class_names.tolist(), classes,
-            names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"), column("_is_training"),
-            column("_row"), column("_col"), images,
+            column("sample_id"), np.take(*coded("sensor")), column("year"), group_names, groups, class_names.tolist(),
+            classes, names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"),
+            column("_is_training"), column("_row"), column("_col"), images,
         )  # fmt: skip
 
     def training_set(self, rows: NDArray, experiment: Experiment, sees_images: bool = False) -> TrainingSet:
