@@ -14,6 +14,7 @@ TILE = 256
 """Side of a stored tile. Resampling also works on these fixed tiles, so no result depends on the caller's."""
 _MOST_SOURCE_CELLS = 2048**2
 _KERNEL_MARGIN = 3
+_MOST_BLOCK_SIDE = 64
 
 # rasterio hides this about its own scratch datasets, in a way that fails when two threads do it at once.
 warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio.warp")
@@ -61,6 +62,9 @@ def resample(
             half = 2 ** math.ceil(math.log2(max(piece.shape))) // 2
             pieces += [part for tile in piece.tiles(half) if (part := tile.overlap(piece))]
             continue
+        if method == "average" and (blocks := _whole_blocks(source, grid, piece)):
+            out[:, *wanted.slices_in(window)] = _block_means(read(blocks), piece.shape)[:, *wanted.slices_in(piece)]
+            continue
         warped = np.full((len(out), *piece.shape), np.nan, out.dtype)
         reproject(
             read(needed),
@@ -96,6 +100,32 @@ def nearest_cells(source: Frame, grid: Grid, window: Window) -> tuple[Window, ND
     if part.size > 4 * max(window.size, TILE**2):
         return None
     return part, near_rows - part.row, near_cols - part.col, np.outer(rows == near_rows, cols == near_cols)
+
+
+def _whole_blocks(source: Frame, grid: Grid, window: Window) -> Window | None:
+    """The source's cells under a window, if each of its cells is exactly a small block of them."""
+    to_source = ~source.transform @ grid.transform(window)
+    across, shear_x, col, shear_y, down, row = whole = [round(term) for term in to_source[:6]]
+    if shear_x or shear_y or not (0 < across <= _MOST_BLOCK_SIDE and 0 < down <= _MOST_BLOCK_SIDE):
+        return None
+    blocks = Window(row, col, down * window.height, across * window.width)
+    is_inside = blocks.overlap(Window(0, 0, source.height, source.width)) == blocks
+    return (
+        blocks if is_inside and same_crs(source.crs, grid.crs) and np.allclose(to_source[:6], whole, 0, 1e-7) else None
+    )
+
+
+def _block_means(values: NDArray, shape: tuple[int, int]) -> NDArray:
+    """What GDAL's average gives, several times sooner."""
+    down, across = values.shape[1] // shape[0], values.shape[2] // shape[1]
+
+    def sums(plane: NDArray, dtype: type) -> NDArray:
+        rows = plane.reshape(shape[0], down, -1).sum(axis=1, dtype=dtype)
+        return sum(rows[:, step::across] for step in range(across))
+
+    with np.errstate(invalid="ignore"):
+        planes = zip(values, ~np.isnan(values), strict=True)
+        return np.array([sums(np.where(known, own, 0), np.float64) / sums(known, np.int16) for own, known in planes])
 
 
 def _source_window(source: Frame, target: Frame) -> Window | None:
