@@ -121,7 +121,7 @@ def _block_means(values: NDArray, shape: tuple[int, int]) -> NDArray:
 
     def sums(plane: NDArray, dtype: type) -> NDArray:
         rows = plane.reshape(shape[0], down, -1).sum(axis=1, dtype=dtype)
-        return sum(rows[:, step::across] for step in range(across))
+        return sum((rows[:, step::across] for step in range(1, across)), rows[:, ::across])
 
     with np.errstate(invalid="ignore"):
         planes = zip(values, ~np.isnan(values), strict=True)
