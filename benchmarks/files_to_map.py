@@ -67,7 +67,7 @@ def refining(study: Path) -> bool:
         workflow = build_until(study, "map")
         (step,) = (own for own in workflow.steps.values() if own.name == "map")
         with step.tile_work() as work:
-            seconds.append(timed(lambda work=work: [work.rows_of(tile) for tile in work.tiles[:4]], 2)[0])
+            seconds.append(timed(lambda work=work: sum(work.rows_of(tile).num_rows for tile in work.tiles), 2)[0])
     return at_most("A map with smoothing and applicability, against one without", seconds[1] / seconds[0], 1.5)
 
 
