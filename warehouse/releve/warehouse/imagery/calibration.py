@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.imagery import product_metadata
 from releve.warehouse.imagery.glimpse import Glimpse, glimpse
-from releve.warehouse.imagery.naming import Piece
+from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.products import Encoding
 from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles

@@ -11,7 +11,7 @@ from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery.band_names import numbered
 
 if TYPE_CHECKING:
-    from releve.warehouse.imagery.naming import Piece
+    from releve.warehouse.imagery.piece import Piece
 
 Span = tuple[float, float]
 """The shortest and longest wavelength of a cube."""

@@ -15,7 +15,7 @@ from releve.warehouse.imagery.discovery import arrange, find_grounds, refuse_too
 from releve.warehouse.imagery.files import find_rasters, matches
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Raster, read_rasters
-from releve.warehouse.imagery.naming import Piece
+from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.products import Product, choose_products, known_products
 from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.imagery.side_tables import read_dates, read_wavelengths

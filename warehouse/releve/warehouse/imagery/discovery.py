@@ -11,11 +11,13 @@ import shapely
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.imagery import band_names
+from releve.warehouse.imagery.band_choice import choose_bands
 from releve.warehouse.imagery.calibration import calibrate
 from releve.warehouse.imagery.files import find_rasters
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Raster, read_rasters
-from releve.warehouse.imagery.naming import Piece, choose_bands, name_layers
+from releve.warehouse.imagery.naming import name_layers
+from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.products import Encoding, Product, acquisition_of, choose_products
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.imagery.timing import time_rasters

@@ -1,71 +1,27 @@
-"""Which band each layer of each file is."""
+"""Which band each layer of each file is, going by the files and their products."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 
-from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.errors import listing
 from releve.warehouse.imagery.band_names import (
     BAND_WORD,
-    CLOUD_MASKS,
-    NOT_MEASURED,
-    band_order,
     band_word,
-    check_names,
-    in_nanometres,
     name_from,
     numbered,
 )
-from releve.warehouse.imagery.cubes import join_cubes, refuse_unlike_cubes
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Layer, Raster
-from releve.warehouse.imagery.products import Product, ProductBand, acquisition_of
-from releve.warehouse.imagery.side_tables import read_wavelengths
+from releve.warehouse.imagery.piece import Piece
+from releve.warehouse.imagery.products import Product, acquisition_of
 from releve.warehouse.imagery.timing import Timing
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.settings.sensor import SensorSettings
 
 _COLOURS = ("red", "green", "blue", "nir")
-
-
-@dataclass(eq=False)
-class Piece:
-    """One layer of one file on its way to becoming a band of a scene."""
-
-    raster: Raster
-    layer: Layer
-    when: When
-    ground: int
-    source: str
-    """What tells it from the same band of another scene of that time and ground."""
-    product: Product | None
-    acquisition: str | None
-    """The product's own name for the scene."""
-    has_mask: bool
-    unmasked_alpha: Layer | None
-    """A real alpha band that GDAL's mask does not reflect, as beside five bands or a nodata value."""
-    name: str = ""
-    """Empty for a layer that is left out."""
-    name_in_product: str = ""
-    wavelength_nm: float | None = None
-    siblings: list["Piece"] = field(default_factory=list, repr=False)
-    """The layers of its product's scene, itself and those that are left out included."""
-
-    @property
-    def described(self) -> ProductBand | None:
-        return self.product.bands.get(self.name_in_product) if self.product else None
-
-    @property
-    def centre_nm(self) -> float | None:
-        return self.wavelength_nm or (self.described.wavelength_nm if self.described else None)
-
-    @property
-    def is_code(self) -> bool:
-        """Holds quality codes or the like, and no measurement."""
-        return self.described.is_quality if self.described else self.name.lower() in NOT_MEASURED
 
 
 def name_layers(
@@ -233,93 +189,3 @@ def _name_lone_layers(lone: Mapping[Piece, tuple[str, str]], settings: SensorSet
 
 def _shared_start(lists: Sequence[Sequence[str]]) -> int:
     return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*lists, strict=False))))
-
-
-def choose_bands(
-    images: list[list[Piece]], settings: SensorSettings, inputs: InputFiles, notes: list[str]
-) -> list[Piece]:
-    """Applies `bands` and `wavelengths`, and leaves out bad bands and what a product does not describe."""
-    bands, widest = settings.bands, max(map(len, images))
-    pieces = [piece for image in images for piece in image]
-    if settings.wavelengths:
-        _set_wavelengths(images, settings.wavelengths, inputs)
-    join_cubes(images, notes)
-    ruled = {rule.band for piece in pieces if piece.product for rule in piece.product.quality} | {*CLOUD_MASKS}
-    ruled = ruled if settings.quality is None else {rule.band for rule in settings.quality}
-    found = dict.fromkeys(piece.name for piece in pieces if piece.name)
-    if isinstance(bands, list):
-        if len(bands) == widest + 1 and bands[-1] in ("", "alpha"):
-            bands = bands[:-1]
-        check_names([name for name in bands if name], "bands")
-        are_variables = widest == 1 and len(found) > 1
-        if len(bands) == widest and not are_variables and not _are_described(pieces, bands):
-            for image in images:
-                for piece, name in zip(image, bands, strict=True) if len(image) == widest else ():
-                    piece.name = name
-                    piece.name_in_product = piece.name_in_product or name
-        else:
-            bands = {name: name for name in bands}
-    if isinstance(bands, dict):
-        check_names(list(bands), "bands")
-        _pick(images, bands, list(found), ruled)
-    refuse_unlike_cubes(images)
-    bad = {piece.name for piece in pieces if piece.layer.is_bad and piece.name}
-    if bad:
-        notes.append(f"{len(bad)} bands are marked as bad and left out: {listing(sorted(bad), 8)}.")
-    return [piece for piece in pieces if piece.name and piece.name not in bad]
-
-
-def _are_described(pieces: Sequence[Piece], names: Sequence[str]) -> bool:
-    """Where files name these very bands themselves, a list in another order does not swap them."""
-    return set(names) <= {piece.name for piece in pieces if piece.layer.label}
-
-
-def _pick(images: list[list[Piece]], bands: Mapping[str, str | int], found: list[str], ruled: set[str]) -> None:
-    def plain(name: str) -> str:
-        return re.sub(r"^b0+", "b", name_from(name))
-
-    new_names = {old if isinstance(old, int) else plain(old): new for new, old in bands.items()}
-    if len(new_names) < len(bands):
-        raise StudyError("bands picks one band under two names. Remove one of them.")
-    used = set()
-    for image in images:
-        for position, piece in enumerate(image, 1):
-            keys = (position, plain(piece.name), plain(piece.layer.label))
-            key = next((key for key in keys if key in new_names), None)
-            used.add(key)
-            if key is not None:
-                piece.name = new_names[key]
-                piece.name_in_product = piece.name_in_product or piece.name
-            elif piece.name not in ruled:
-                piece.name = ""
-    if missing := [str(bands[new]) for key, new in new_names.items() if key not in used]:
-        raise StudyError(
-            f'bands asks for "{missing[0]}", but the files have {listing(found)}.{did_you_mean(missing[0], found)} '
-            f"To name a file's bands in order, list all {max(map(len, images))}."
-        )
-
-
-def _set_wavelengths(images: list[list[Piece]], given: list[float] | list[str] | str, inputs: InputFiles) -> None:
-    entries: Sequence[float | str] = [given] if isinstance(given, str) else given
-    tables = [read_wavelengths(entry, inputs) for entry in entries if isinstance(entry, str)]
-    if len(set(map(len, tables))) < len(tables):
-        raise StudyError(
-            "Two tables in wavelengths are equally long, so it is unclear which cube each describes. Put the "
-            "wavelengths in the cubes' headers or band descriptions."
-        )
-    for wavelengths in tables or [[in_nanometres(float(entry)) for entry in entries]]:
-        _set_one_list(images, wavelengths)
-
-
-def _set_one_list(images: list[list[Piece]], wavelengths: Sequence[float]) -> None:
-    pieces = [piece for image in images for piece in image]
-    fitting = [piece for image in images if len(image) == len(wavelengths) > 1 for piece in image]
-    names = sorted({piece.name for piece in pieces if piece.name}, key=band_order)
-    if fitting:
-        for position, piece in enumerate(fitting):
-            piece.wavelength_nm = wavelengths[position % len(wavelengths)]
-    elif len(names) == len(wavelengths):
-        for piece in pieces:
-            piece.wavelength_nm = wavelengths[names.index(piece.name)] if piece.name else None
-    else:
-        raise StudyError(f"wavelengths gives {len(wavelengths)} values for {len(names)} bands. Give one for each band.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery.dates import parse_time
-from releve.warehouse.imagery.naming import Piece
+from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles
 

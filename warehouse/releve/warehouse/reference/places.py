@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from releve.warehouse.grid import Window
 from releve.warehouse.parallel import in_order
-from releve.warehouse.reference.population import REJECTED, lattice
+from releve.warehouse.reference.population import lattice
 from releve.warehouse.storage.maps import StoredMap
 
 MOST_PLACES = 500
@@ -25,7 +25,7 @@ def square_side(n_cells: int) -> int:
 def judged_cells(stored: StoredMap, n_cells: int, threads: int) -> dict[str, NDArray]:
     """What the map says of the observed cells on a lattice, which is wider the larger the map."""
     spacing = math.ceil(math.sqrt(max(n_cells, 1) / _CELLS_LOOKED_AT))
-    is_observed = np.array([*(own.status in ("classified", REJECTED) for own in stored.outcomes), False])
+    is_observed = np.array([*(own.is_observed for own in stored.outcomes), False])
 
     def read(window: Window) -> NDArray:
         rows, cols = lattice(window, spacing)

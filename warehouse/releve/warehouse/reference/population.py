@@ -40,14 +40,12 @@ class Population:
         """The maps are of one experiment."""
         self._maps, self._threads = maps, threads
         outcomes = maps[0].outcomes
-        names = [None, *(outcome.name for outcome in outcomes if outcome.name is not None)]
+        names = [None, *maps[0].classes]
         self._combinations: list[Classes] = list(product(names, repeat=len(maps)))
         self._radix = len(names)
         # One code stands for all ground that either map did not observe.
         self._unobserved = len(self._combinations)
-        codes = [
-            names.index(own.name) if own.status in ("classified", REJECTED) else self._unobserved for own in outcomes
-        ]
+        codes = [names.index(own.name) if own.is_observed else self._unobserved for own in outcomes]
         self._codes = np.array([*codes, self._unobserved], np.int32)
 
     @cached_property

@@ -6,10 +6,11 @@ from pydantic import Field, field_validator, model_validator
 
 from releve.udfs.learners import learner, learner_names
 from releve.warehouse.errors import did_you_mean, listing
+from releve.warehouse.settings.analysis import AnalysisSettings
 from releve.warehouse.settings.base import ClassText, Name, OneOrMany, Settings, Year
 from releve.warehouse.settings.cleaning import CleaningSettings
 from releve.warehouse.settings.features import FeatureSettings
-from releve.warehouse.settings.objects import OBJECT_SOURCES, AnalysisSettings, ObjectSettings
+from releve.warehouse.settings.objects import OBJECT_SOURCES, ObjectSettings
 from releve.warehouse.settings.patches import PatchSettings
 from releve.warehouse.settings.sampling import SamplingSettings
 from releve.warehouse.settings.summary import SummarySettings

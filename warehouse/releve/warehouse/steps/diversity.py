@@ -7,10 +7,11 @@ from releve.sql import query
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.sensor import Partition
-from releve.warehouse.steps.areas import ClassAreas, mapped_classes, named_classes
+from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
 from releve.warehouse.steps.ground_truth import Zones
 from releve.warehouse.steps.map import Map
+from releve.warehouse.steps.tallies import named_classes
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.summaries import ABUNDANCE, ABUNDANCE_DIFFERENCES, DIVERSITY
 
@@ -36,7 +37,7 @@ class Diversity(PartitionedStep):
         settings, stored = self.experiment.settings.summary.diversity, self.sibling(Map).stored()
         assert settings is not None
         left_out = named_classes(settings.leave_out, stored, self.experiment, "diversity.leave_out")
-        if not (classes := sorted(mapped_classes(stored) - left_out)):
+        if not (classes := sorted(set(stored.classes) - left_out)):
             raise StudyError(
                 f"summary.diversity.leave_out under {self.experiment.section} leaves no class. Shorten it."
             )

@@ -1,4 +1,4 @@
-"""Which labels and places deserve a second look, and how experiments compare."""
+"""Which labels and places deserve a second look."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ from releve.warehouse.storage.output import Output
 from releve.warehouse.storage.views import empty_query
 from releve.warehouse.study import Study
 from releve.warehouse.tables.maps import OBJECT_MAP
-from releve.warehouse.tables.validation import COMPARISONS, REVIEW_QUEUE, SUSPECT_LABELS, UNAMBIGUITY, UNCERTAIN_PLACES
+from releve.warehouse.tables.validation import REVIEW_QUEUE, SUSPECT_LABELS, UNAMBIGUITY, UNCERTAIN_PLACES
 
 
 class SuspectLabels(Step):
@@ -106,37 +106,3 @@ class ReviewQueue(Step):
     def compute(self, db: Database, out: Output) -> None:
         db.execute(f"create temp view if not exists uncertain_places as {empty_query(UNCERTAIN_PLACES)}")
         out.write(REVIEW_QUEUE, db.sql(query("review_queue")))
-
-
-class Comparisons(Step):
-    """Each pair of experiments and variants on the folds that they share, with the kappa Z-test and McNemar's test."""
-
-    name, table, is_per_experiment = "comparisons", COMPARISONS, False
-
-    @classmethod
-    def instances(cls, study: Study, experiment: Experiment | None) -> Sequence[Step]:
-        return [cls(study)] if len(study.experiments) > 1 else []
-
-    def needs(self) -> Sequence[Step]:
-        study = self.study
-        return [
-            step
-            for own in study.experiments.values()
-            for kind in (Predictions, Samples)
-            for step in kind.instances(study, own)
-        ]
-
-    def compute(self, db: Database, out: Output) -> None:
-        import pyarrow as pa
-        from scipy.special import bdtr, ndtr
-
-        experiments = self.study.experiments
-        models = [Predictions(self.study, own).entry.details["model"] for own in experiments.values()]
-        db.register(
-            "finals", pa.table({"experiment": list(experiments), "model": models, "position": range(len(models))})
-        )
-        pairs = db.sql(query("comparisons")).df()
-        right, other_right = pairs["n_only_right"], pairs["n_only_other_right"]
-        exact = np.minimum(1, 2 * bdtr(np.minimum(right, other_right), right + other_right, 0.5))
-        tests = pairs.assign(kappa_p=2 * ndtr(-pairs["kappa_z"].abs()), mcnemar_p=exact.where(pairs["n_shared"] > 0))
-        out.write(COMPARISONS, db.from_arrow(pa.Table.from_pandas(tests)))

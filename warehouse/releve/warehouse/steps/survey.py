@@ -13,10 +13,11 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.region import by_tile, on_grid
 from releve.warehouse.sensor import Partition
-from releve.warehouse.steps.areas import ClassAreas, TallyStep
+from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
 from releve.warehouse.steps.ground_truth import Objects, Zones
 from releve.warehouse.steps.map import Map
+from releve.warehouse.steps.tallies import TallyStep
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
 from releve.warehouse.tables.survey import HABITAT_INDICATORS, PLOT_PHASES
@@ -77,7 +78,7 @@ class HabitatIndicators(TallyStep, PartitionedStep):
         from releve.warehouse.labels.classes import label_key, legend_names
 
         settings = self.study.settings
-        mapped = [name for name, _, _ in self.sibling(Map).entry.details["outcomes"] if name is not None]
+        mapped = self.sibling(Map).stored().classes
         classes = {label_key(name): name for name in mapped} | legend_names(settings.legend)
         degrees: dict[str, float] = {}
         for source in settings.labels:

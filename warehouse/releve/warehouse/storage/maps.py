@@ -24,6 +24,10 @@ class Outcome(NamedTuple):
     status: str
     reason: str | None = None
 
+    @property
+    def is_observed(self) -> bool:
+        return self.status in ("classified", "rejected")
+
 
 def outcome_table(outcomes: Sequence[Outcome]) -> "pa.Table":
     import pyarrow as pa
@@ -40,6 +44,8 @@ class StoredMap:
 
         self.grid = Grid(**entry.details["grid"])
         self.outcomes = [Outcome(*outcome) for outcome in entry.details["outcomes"]]
+        self.classes = [outcome.name for outcome in self.outcomes if outcome.name is not None]
+        """All that it could hold."""
         self._file = TileFile(root / entry.files[MAP.name][0])
         self.windows = self._file.windows
         self.layers: list[str] = ["confidence", *entry.details.get("layers", ())]
