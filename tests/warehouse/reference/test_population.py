@@ -21,6 +21,7 @@ class ArrayMap:
     """Stands in for a stored map."""
 
     outcomes, layers = OUTCOMES, ("confidence", "dissimilarity")
+    classes = tuple(outcome.name for outcome in OUTCOMES if outcome.name)
 
     def __init__(self, values, side=512, grid=IN_DEGREES, **layers):
         self.grid, self.whole, self.values = grid, Window(0, 0, *values.shape), {"outcome": values, **layers}

@@ -20,3 +20,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
+
+
+def counted(n: float, noun: str) -> str:
+    return f"{n:,.0f} {noun}" + ("" if n == 1 else "es" if noun.endswith(("s", "ch")) else "s")

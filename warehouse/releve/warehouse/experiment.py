@@ -13,7 +13,7 @@ from releve.warehouse.grid import Grid
 from releve.warehouse.imagery.scene import Scene
 from releve.warehouse.limits import MAX_GRID_CELLS
 from releve.warehouse.region import Region
-from releve.warehouse.sensor import Partition, Sensor, footprint, frames
+from releve.warehouse.sensor import Partition, Sensor, first_of_year, footprint, frames
 from releve.warehouse.settings.labels import VectorSettings
 from releve.warehouse.settings.objects import OBJECT_SOURCES
 from releve.warehouse.storage.manifest import fingerprint
@@ -132,14 +132,18 @@ class Experiment:
         return self._partitions(self.map_years) if self.is_mapped else []
 
     @property
-    def compared_partitions(self) -> list[tuple[Partition, Partition]]:
-        """Consecutive mapped years, and first to last. Each year is seen by the first sensor that has it."""
-        by_year = {partition.year: partition for partition in reversed(self.mapped_partitions)}
-        series = [by_year[year] for year in sorted(by_year)]
+    def change_series(self) -> list[Partition]:
+        """The maps between which change is measured: one for each year, in order."""
+        mapped = self.mapped_partitions
         return [
-            *pairwise(series),
-            *([(series[0], series[-1])] if len(series) > 2 else []),
+            own for year in sorted({partition.year for partition in mapped}) if (own := first_of_year(mapped, year))
         ]
+
+    @property
+    def compared_partitions(self) -> list[tuple[Partition, Partition]]:
+        """Consecutive mapped years, and first to last."""
+        series = self.change_series
+        return [*pairwise(series), *([(series[0], series[-1])] if len(series) > 2 else [])]
 
     @cached_property
     def area(self) -> Region:

@@ -2,6 +2,8 @@
 
 import math
 import threading
+from collections.abc import Callable
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from releve.warehouse.grid import Grid, Window, reproject_points
+from releve.warehouse.imagery.resampling import TILE
 
 # Breaks ties for a centre exactly on an edge, the same way in every tile.
 _NUDGE = 1e-6
@@ -107,3 +110,26 @@ def by_tile(rows: NDArray, cols: NDArray, side: int) -> list[TileCells]:
     order = np.lexsort((cols // side, rows // side))
     is_new_tile = (np.diff(rows[order] // side) != 0) | (np.diff(cols[order] // side) != 0)
     return [TileCells.of(rows, cols, members) for members in np.split(order, np.flatnonzero(is_new_tile) + 1)]
+
+
+def values_at(read: Callable[[Window], NDArray], rows: NDArray, cols: NDArray) -> NDArray:
+    """Of scattered cells, from a raster that is read by windows."""
+    tiles = by_tile(rows, cols, TILE)
+    values = np.concatenate([read(window).ravel()[places] for window, _, places in tiles])
+    return values[np.argsort(np.concatenate([tile.members for tile in tiles]))]
+
+
+def trace(labels: NDArray, is_wanted: NDArray[np.bool_], window: Window) -> tuple[list[int], NDArray]:
+    """The label, and the polygon in cell units, of each patch of wanted cells that are alike and share edges."""
+    from rasterio.features import shapes
+
+    # Centred, since rasterio takes a transform that is the identity for a missing one.
+    found = list(shapes(labels, is_wanted, transform=Affine.translation(0.5, 0.5)))
+    if not found:
+        return [], np.empty(0, object)
+    polygons = [shape["coordinates"] for shape, _ in found]
+    rings = list(chain.from_iterable(polygons))
+    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), float).reshape(-1, 2)
+    offsets = [np.fromiter(accumulate(map(len, parts), initial=0), np.int64) for parts in (rings, polygons)]
+    corners += (window.col - 0.5, window.row - 0.5)
+    return [int(value) for _, value in found], shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, offsets)

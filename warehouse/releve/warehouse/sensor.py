@@ -26,6 +26,11 @@ class Partition(NamedTuple):
         return f"{self.sensor} {self.year}"
 
 
+def first_of_year(partitions: Iterable[Partition], year: int) -> Partition | None:
+    """Where several sensors have that year, the first stands for it."""
+    return next((own for own in partitions if own.year == year), None)
+
+
 class Sensor:
     def __init__(
         self,

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window, reproject_outline
 from releve.warehouse.imagery.layers import LayerReader, LayerVariable
-from releve.warehouse.region import Region
+from releve.warehouse.imagery.resampling import TILE
+from releve.warehouse.region import Region, by_tile
 from releve.warehouse.settings.labels import VectorSettings
 from releve.warehouse.settings.layers import LayerZoneSettings, PolygonZoneSettings
 
@@ -67,11 +68,7 @@ class ZoneReader:
         self._grid = grid
         self._regions = [(name, Region(shape, grid)) for name, shape in polygons.items()]
         self._index = shapely.STRtree(list(polygons.values()))
-        self._banded = {
-            key: zone
-            for key, zone in study.settings.zones.items()
-            if isinstance(zone, LayerZoneSettings) and key not in without
-        }
+        self._banded = {key: zone for key, zone in study.settings.layer_zones.items() if key not in without}
         self._layers = LayerReader(
             study, grid, {key: LayerVariable(zone.from_layer) for key, zone in self._banded.items()}
         )
@@ -90,6 +87,14 @@ class ZoneReader:
         for key, values in self._layers.read(window).items():
             for name, cells in _bands(values, self._banded[key]):
                 yield f"{key} {name}", whole, cells
+
+    def holding(self, rows: NDArray, cols: NDArray) -> Iterator[tuple[str, NDArray[np.intp]]]:
+        """Zones, with the positions of those of these scattered cells that they hold. A zone comes once per tile."""
+        for window, members, places in by_tile(rows, cols, TILE):
+            for zone, part, inside in self.in_window(window):
+                in_zone = np.zeros(window.shape, bool)
+                in_zone[part] = True if inside is None else inside
+                yield zone, members[in_zone.ravel()[places]]
 
 
 def _bands(values: NDArray, zone: LayerZoneSettings) -> Iterator[tuple[str, NDArray[np.bool_]]]:

@@ -107,8 +107,8 @@ def print_comparisons(db: DuckDBPyConnection, study: Study, console: Console) ->
         "select pair.experiment, pair.other, other.overall_accuracy, other.overall_accuracy_spread, "
         "other.overall_accuracy - base.overall_accuracy, pair.n_only_other_right, pair.n_only_right, "
         "pair.mcnemar_p from comparisons as pair "
-        "join finals as base on pair.experiment = base.experiment join finals as other on pair.other = "
-        "other.experiment "
+        "join finals as base on pair.experiment = base.experiment "
+        "join finals as other on pair.other = other.experiment "
         "where pair.design = 'unseen_groups' order by pair.experiment, other.overall_accuracy desc"
     )
     for experiment, other, accuracy, spread, difference, won, lost, p_value in rows.fetchall():

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from releve.warehouse.errors import listing
+from releve.warehouse.report.words import AreaUnit
 
 _MOST_YEARS = 6
 _MOST_ZONES = 6
@@ -85,5 +86,5 @@ def print_forest_limit(db: DuckDBPyConnection, of_experiment: str, console: Cons
 
 def _unit_for(area_m2: float) -> tuple[str, float, int]:
     """Its name, its square metres, and the digits to show."""
-    unit, per_unit = ("km²", 1e6) if area_m2 > 1e9 else ("ha", 1e4) if area_m2 > 5e4 else ("m²", 1)
+    unit, per_unit = AreaUnit.suiting(area_m2)
     return unit, per_unit, 2 if area_m2 / per_unit < 50 else 1

@@ -20,9 +20,8 @@ def check(findings: Findings, experiment: Experiment) -> None:
         name for name in bundle.results["models"].details["features"] if name not in set(experiment.feature_names)
     ]:
         raise StudyError(
-            f"The models of {section} need the features {listing(missing, 8)}, which it does not compute. "
-            "Keep the names "
-            "of its bands, indices and windows as they were trained. A window's dates can be changed."
+            f"The models of {section} need the features {listing(missing, 8)}, which it does not compute. Keep the "
+            "names of its bands, indices and windows as they were trained. A window's dates can be changed."
         )
     for sensor in experiment.sensors:
         for name, trained in bundle.wavelengths_nm.items():

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from releve.sql.composites import Calendar
 from releve.udfs.learners import learner
-from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.check.findings import Findings
+from releve.warehouse.errors import StudyError, counted, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, calendar_of
 from releve.warehouse.features.query import FeatureQuery

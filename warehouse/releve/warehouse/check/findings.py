@@ -29,7 +29,3 @@ class Findings:
     def raise_problems(self) -> None:
         if self.problems:
             raise StudyError("\n\n".join(self.problems))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

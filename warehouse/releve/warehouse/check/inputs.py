@@ -5,8 +5,8 @@ from collections import Counter
 import shapely
 
 from releve.warehouse.check import preparation
-from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.check.findings import Findings
+from releve.warehouse.errors import StudyError, counted, did_you_mean, listing
 from releve.warehouse.experiment import describe_extent
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import LON_LAT, nominal_cell_size_m
@@ -34,9 +34,8 @@ def sensor(findings: Findings, study: Study, name: str) -> None:
     largest = max(found.scenes, key=lambda scene: found.window_of(scene).size)
     if (cells := found.window_of(largest).size) > MAX_GRID_CELLS or (found.settings.grid and cells <= 4):
         raise StudyError(
-            f"{largest.name} covers {counted(cells, 'cell')} of {cell_m:,.4g} m on the grid of {name}, and "
-            "the limit is "
-            f"{MAX_GRID_CELLS:,}. Change resolution under [sensors.{name}.grid], which is in the units of its crs."
+            f"{largest.name} covers {counted(cells, 'cell')} of {cell_m:,.4g} m on the grid of {name}, and the limit "
+            f"is {MAX_GRID_CELLS:,}. Change resolution under [sensors.{name}.grid], which is in the units of its crs."
         )
 
 

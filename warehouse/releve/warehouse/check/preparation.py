@@ -1,7 +1,7 @@
 """What is done to a sensor's images as they are loaded, and whether it can be."""
 
-from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import listing
+from releve.warehouse.check.findings import Findings
+from releve.warehouse.errors import counted, listing
 from releve.warehouse.imagery.preparation.matching import reference_of
 from releve.warehouse.imagery.preparation.targets import Targets
 from releve.warehouse.imagery.spectrum import centres_nm, is_dense, unbroken_runs

@@ -4,8 +4,8 @@ import fnmatch
 
 from releve.sql import query
 from releve.udfs.compound.mixing import MOST_PARTS
-from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.check.findings import Findings
+from releve.warehouse.errors import StudyError, counted, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.modelling.blending import feature_sets
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned

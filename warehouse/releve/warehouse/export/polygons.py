@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain
 
 import numpy as np
-import rasterio.features
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
 
 from releve.warehouse.export.geotiff import extent_of
 from releve.warehouse.export.legend import NODATA
 from releve.warehouse.grid import Window
+from releve.warehouse.region import trace
 
 STRIP_CELLS = 2**21
 
@@ -58,7 +57,8 @@ def outlines(
         above, last_row = last_row, {}
         if parts := [part for window in windows if (part := window.overlap(band))]:
             strip = extent_of(parts)
-            values, polygons = _trace(read(strip), strip)
+            cells = read(strip)
+            values, polygons = trace(cells, cells != NODATA, strip)
             patches = [_Patch(value, [polygon]) for value, polygon in zip(values, polygons, strict=True)]
             for col, number in _along(polygons, strip, top) if above else ():
                 if col in above and above[col].value == values[number]:
@@ -69,19 +69,6 @@ def outlines(
         if done := [patch for patch in chain(waiting, patches) if not patch.joined_to and patch not in still_open]:
             yield [patch.value for patch in done], np.array([patch.outline() for patch in done])
         waiting = list(still_open)
-
-
-def _trace(cells: NDArray[np.uint8], window: Window) -> tuple[list[int], NDArray]:
-    # Centred, since rasterio takes a transform that is the identity for a missing one.
-    found = list(rasterio.features.shapes(cells, cells != NODATA, transform=Affine.translation(0.5, 0.5)))
-    if not found:
-        return [], np.empty(0, object)
-    polygons = [shape["coordinates"] for shape, _ in found]
-    rings = list(chain.from_iterable(polygons))
-    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), float).reshape(-1, 2)
-    offsets = [np.fromiter(accumulate(map(len, parts), initial=0), np.int64) for parts in (rings, polygons)]
-    corners += (window.col - 0.5, window.row - 0.5)
-    return [int(value) for _, value in found], shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, offsets)
 
 
 def _along(polygons: NDArray, window: Window, row: int) -> Iterator[tuple[int, int]]:

@@ -15,7 +15,7 @@ from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.plan import BRIGHTNESS, FeaturePlan
 from releve.warehouse.features.reader import FeatureReader
 from releve.warehouse.features.running import run_shut_off
-from releve.warehouse.features.states import NODATA_REASONS, USABLE
+from releve.warehouse.features.states import FIRST_MASK, USABLE
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order
 
@@ -83,9 +83,8 @@ class ObjectReader:
 def _states(unit: NDArray, states: NDArray, count: int) -> NDArray[np.uint8]:
     if not states.any():
         return np.full(count, USABLE, np.uint8)
-    first_mask = len(NODATA_REASONS) + 1
-    kinds = max(int(states.max()), first_mask) + 1
+    kinds = max(int(states.max()), FIRST_MASK) + 1
     cells = np.bincount(unit * kinds + states, minlength=count * kinds).reshape(count, kinds)
-    is_masked = 2 * cells[:, first_mask:].sum(axis=1) > cells.sum(axis=1)
-    unmasked = np.where(cells[:, USABLE] > 0, USABLE, cells[:, :first_mask].argmax(axis=1))
-    return np.where(is_masked, first_mask + cells[:, first_mask:].argmax(axis=1), unmasked).astype(np.uint8)
+    is_masked = 2 * cells[:, FIRST_MASK:].sum(axis=1) > cells.sum(axis=1)
+    unmasked = np.where(cells[:, USABLE] > 0, USABLE, cells[:, :FIRST_MASK].argmax(axis=1))
+    return np.where(is_masked, FIRST_MASK + cells[:, FIRST_MASK:].argmax(axis=1), unmasked).astype(np.uint8)

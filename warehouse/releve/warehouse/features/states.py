@@ -5,6 +5,7 @@ from releve.warehouse.settings.experiment import ExperimentSettings
 NODATA_REASONS = ("no_imagery", "never_clear", "too_few_clear_dates")
 USABLE = 0
 """A cell's state. The others count from 1 through `NODATA_REASONS` and then `mask_reasons`."""
+FIRST_MASK = len(NODATA_REASONS) + 1
 NOT_SUNLIT_VEGETATION = ("built", "water", "bare", "not_vegetation", "shadow")
 
 

@@ -49,6 +49,12 @@ def descriptors(settings: TextureSettings) -> Iterator[tuple[str, Descriptor]]:
             yield "gabor", Gabor(tuple(dict.fromkeys(gabor.wavelengths)), gabor.orientations)
 
 
+def grey_levels(values: NDArray, black: float, white: float) -> NDArray[np.uint8]:
+    """From 0 to 255. NaN becomes 0."""
+    levels = (values - np.float32(black)) * np.float32(255 / (white - black))
+    return np.rint(np.fmin(np.fmax(levels, 0), 255)).astype(np.uint8)
+
+
 class TextureReader:
     def __init__(self, wanted: Mapping[str, Texture], grey_ranges: Mapping[str, Sequence[float]]) -> None:
         """`grey_ranges` holds each image's black and white."""
@@ -61,10 +67,7 @@ class TextureReader:
 
     def describe(self, image: str, values: NDArray[np.float32]) -> Iterator[tuple[str, NDArray[np.float32]]]:
         """`values` has `margin` cells around those that are described."""
-        is_valid = ~np.isnan(values)
-        black, white = self._ranges[image]
-        levels = (values - np.float32(black)) * np.float32(255 / (white - black))
-        grey = np.rint(np.fmin(np.fmax(levels, 0), 255)).astype(np.uint8)
+        grey, is_valid = grey_levels(values, *self._ranges[image]), ~np.isnan(values)
         for descriptor, features in self._wanted[image].items():
             spare = self.margin - descriptor.margin
             own = slice(spare, values.shape[0] - spare), slice(spare, values.shape[1] - spare)

@@ -43,6 +43,11 @@ class Band:
     """Its symbol in spyndex's catalogue of indices, such as N or RE1."""
     wavelength_nm: float | None = None
 
+    @property
+    def holds_bytes(self) -> bool:
+        """From 0 to 255 and unscaled, as in a photograph."""
+        return (self.dtype, self.scale, self.offset) == ("uint8", 1, 0)
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -74,9 +74,8 @@ def _shared_key(table: pd.DataFrame, path: str, second_table: str, root: Path) -
     shared = {name: theirs for name in table.columns if (theirs := match_column(other.columns, name))}
     if not shared:
         raise StudyError(
-            f"{path} ({listing(table.columns)}) and {second_table} ({listing(other.columns)}) have no column "
-            "in common to "
-            "join on. Give the column that identifies a label the same name in both."
+            f"{path} ({listing(table.columns)}) and {second_table} ({listing(other.columns)}) have no column in common "
+            "to join on. Give the column that identifies a label the same name in both."
         )
     return max(shared, key=lambda name: len(set(label_keys(table[name])) & set(label_keys(other[shared[name]]))))
 

@@ -2,8 +2,8 @@
 
 from releve.udfs.learners import learner
 from releve.udfs.networks import require_extra
-from releve.warehouse.check.findings import Findings, counted
-from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.check.findings import Findings
+from releve.warehouse.errors import StudyError, counted, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.patches import network_errors

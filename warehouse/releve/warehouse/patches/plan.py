@@ -92,7 +92,7 @@ class PatchPlan:
             return given
         for sensor in self._experiment.sensors:
             for band in (sensor.bands[name] for name in self.bands):
-                if (band.dtype, band.scale, band.offset) != ("uint8", 1, 0):
+                if not band.holds_bytes:
                     raise StudyError(
                         f"Patches need greys from 0 to 255, but {band.name} of {band.path} holds {band.dtype}"
                         f"{' with a scale' * (band.dtype == 'uint8')}. Set grey = true and a radiometry under "

@@ -10,7 +10,8 @@ from releve.udfs.patch_images import luma, mirror_into_gaps, patch_texture
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.reader import FeatureReader
-from releve.warehouse.features.states import NODATA_REASONS, USABLE
+from releve.warehouse.features.states import FIRST_MASK, NODATA_REASONS, USABLE
+from releve.warehouse.features.texture import grey_levels
 from releve.warehouse.grid import Window
 from releve.warehouse.parallel import in_order
 from releve.warehouse.patches import network_errors
@@ -18,7 +19,6 @@ from releve.warehouse.region import TileCells, by_tile
 
 _BLOCK_PIXELS = 1024
 """The side of what is read at once."""
-_FIRST_MASK = len(NODATA_REASONS) + 1
 
 
 class PatchReader:
@@ -94,12 +94,10 @@ class PatchReader:
         return values, cut(found.state), cut(found.n_clear).max(axis=(1, 2))
 
     def _images(self, values: NDArray, is_gap: NDArray, usable: NDArray) -> NDArray[np.uint8]:
-        black, white = self._plan.grey_range
         values = luma(values)[:, None] if self._plan.is_turned_grey else values
         images = np.zeros(values.shape, np.uint8)
         for patch in usable:
-            levels = (values[patch] - np.float32(black)) * np.float32(255 / (white - black))
-            images[patch] = np.rint(np.fmin(np.fmax(levels, 0), 255))
+            images[patch] = grey_levels(values[patch], *self._plan.grey_range)
             if is_gap[patch].any():
                 mirror_into_gaps(images[patch], is_gap[patch])
         return images
@@ -115,12 +113,12 @@ def _states(of_pixels: NDArray, min_cover: float) -> NDArray[np.uint8]:
     """No data below `min_cover`, and masked where most of the rest is. The reason is that of most such pixels."""
     state = np.full(len(of_pixels), USABLE, np.uint8)
     for patch in np.flatnonzero(of_pixels.any(axis=(1, 2))):
-        counts = np.bincount(of_pixels[patch].ravel(), minlength=_FIRST_MASK + 1)
-        usable, lacking, masked = counts[USABLE], counts[1:_FIRST_MASK], counts[_FIRST_MASK:]
+        counts = np.bincount(of_pixels[patch].ravel(), minlength=FIRST_MASK + 1)
+        usable, lacking, masked = counts[USABLE], counts[1:FIRST_MASK], counts[FIRST_MASK:]
         if (usable + masked.sum()) / counts.sum() < min_cover:
             state[patch] = 1 + lacking.argmax()
         elif masked.sum() > usable:
-            state[patch] = _FIRST_MASK + masked.argmax()
+            state[patch] = FIRST_MASK + masked.argmax()
     return state
 
 

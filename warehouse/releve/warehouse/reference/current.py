@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.reference.samples import first_of_year
-from releve.warehouse.sensor import Partition
+from releve.warehouse.sensor import Partition, first_of_year
 from releve.warehouse.steps.base import Step
 from releve.warehouse.steps.corrections import CorrectionRounds
 from releve.warehouse.study import Study

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from releve.warehouse.grid import Window
 from releve.warehouse.ground import cell_areas_m2
-from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order
-from releve.warehouse.region import by_tile
+from releve.warehouse.region import values_at
 from releve.warehouse.storage.maps import StoredMap
 
 REJECTED = "rejected"
@@ -128,10 +127,7 @@ def lattice(window: Window, spacing: int) -> tuple[NDArray, NDArray]:
 
 def classes_at(stored: StoredMap, rows: NDArray, cols: NDArray) -> NDArray:
     """None where the map has no class."""
-    outcomes = np.empty(len(rows), np.intp)
-    for window, members, places in by_tile(rows, cols, TILE):
-        outcomes[members] = stored.read(window).ravel()[places]
-    return np.array([*(outcome.name for outcome in stored.outcomes), None], object)[outcomes]
+    return np.array([*(outcome.name for outcome in stored.outcomes), None], object)[values_at(stored.read, rows, cols)]
 
 
 def _uniform(rows: NDArray, cols: NDArray, seed: int) -> NDArray[np.float64]:

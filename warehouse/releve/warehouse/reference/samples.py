@@ -13,7 +13,7 @@ from releve.warehouse.reference.allocation import FEWEST_FOR_A_VARIANCE
 from releve.warehouse.reference.ground import cell_shapes
 from releve.warehouse.reference.sheets import REFERENCE, Question, Sheet
 from releve.warehouse.region import on_grid
-from releve.warehouse.sensor import Partition
+from releve.warehouse.sensor import Partition, first_of_year
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,3 @@ class Sample(Sheet):
         """How many strata have too few of these units to show a variance."""
         counts = strata_of_units.value_counts()
         return sum(counts.get(own["stratum"], 0) < min(FEWEST_FOR_A_VARIANCE, own["n_cells"]) for own in self.strata)
-
-
-def first_of_year(partitions: Iterable[Partition], year: int) -> Partition | None:
-    return next((own for own in partitions if own.year == year), None)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from math import fsum
 from typing import NamedTuple
 
+from releve.warehouse.errors import counted
 from releve.warehouse.export.results import Row
 from releve.warehouse.report.figures.accuracy import with_interval
 from releve.warehouse.report.figures.areas import largest_first
 from releve.warehouse.report.figures.change import relative_change
 from releve.warehouse.report.figures.reference import estimates, period, with_limits
 from releve.warehouse.report.subject import Subject, grouped
-from releve.warehouse.report.words import DESIGNS, counted, metres, percent, series, span
+from releve.warehouse.report.words import DESIGNS, metres, percent, series, span
 from releve.warehouse.tables.coverage import MOST_SHARE_OUTSIDE
 from releve.warehouse.zones import WHOLE_AREA
 
@@ -101,9 +102,8 @@ def _estimates(subject: Subject) -> Iterator[str]:
     for row, *_ in grouped(subject.rows("accuracy_estimates"), "sample", "year", "year_to")[-1:]:
         yield (
             f"By an interpreted sample, the accuracy of the whole map of {period(row)} is "
-            f"{with_interval(with_limits(row), 'overall_accuracy', 1)}. That counts each class by its area, "
-            "and held-out "
-            "accuracy by its labels, so the two can differ."
+            f"{with_interval(with_limits(row), 'overall_accuracy', 1)}. That counts each class by its area, and "
+            "held-out accuracy by its labels, so the two can differ."
         )
 
 

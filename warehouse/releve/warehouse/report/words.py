@@ -54,10 +54,6 @@ def percent(share: float | None, digits: int = 0, sign: str = "") -> str:
     return f"{share:{sign},.{digits}%}".replace("-", "−")
 
 
-def counted(n: float, noun: str) -> str:
-    return f"{n:,.0f} {noun}" + ("" if n == 1 else "es" if noun.endswith(("s", "ch")) else "s")
-
-
 def series(items: Iterable[object], most: int = 6) -> str:
     texts = list(map(str, items))
     if len(texts) > most:

@@ -54,6 +54,23 @@ class StudySettings(Settings):
     def parents(self) -> dict[str, str]:
         return {name: entry.parent for name, entry in self.legend.items() if entry.parent}
 
+    @property
+    def codes(self) -> dict[str, list[str]]:
+        return {name: entry.codes for name, entry in self.legend.items()}
+
+    @property
+    def layer_zones(self) -> dict[str, LayerZoneSettings]:
+        return {key: zone for key, zone in self.zones.items() if isinstance(zone, LayerZoneSettings)}
+
+    @property
+    def elevation_layers(self) -> list[str]:
+        return [name for name, layer in self.layers.items() if layer.kind == "elevation"]
+
+    @property
+    def elevation_zones(self) -> dict[str, LayerZoneSettings]:
+        """The sections of [zones] that cut an elevation layer into bands."""
+        return {key: zone for key, zone in self.layer_zones.items() if zone.from_layer in self.elevation_layers}
+
     @cached_property
     def with_variants(self) -> dict[str, ExperimentSettings]:
         """Every experiment, each followed by its variants."""
@@ -79,11 +96,10 @@ class StudySettings(Settings):
             _require(sensors, self.sensors, f"[experiments.{name}]", "sensors")
             if len(set(sensors)) < len(sensors):
                 raise ValueError(f"[experiments.{name}] names a sensor twice: {listing(sensors)}. Remove one.")
-        for name, zone in self.zones.items():
-            if isinstance(zone, LayerZoneSettings):
-                _require([zone.from_layer], self.layers, f"[zones.{name}]", "layers")
-                if self.layers[zone.from_layer].kind != "classes" and not (zone.step or zone.breaks):
-                    raise ValueError(f"[zones.{name}] needs step or breaks, such as step = 200.")
+        for name, zone in self.layer_zones.items():
+            _require([zone.from_layer], self.layers, f"[zones.{name}]", "layers")
+            if self.layers[zone.from_layer].kind != "classes" and not (zone.step or zone.breaks):
+                raise ValueError(f"[zones.{name}] needs step or breaks, such as step = 200.")
         return self
 
 

@@ -65,11 +65,10 @@ class Accuracy(Step):
 
         if rejected := db.sql(query("mostly_rejected"), params={"model": model, "design": headline}).fetchall():
             out.entry.notes.append(
-                f"In {self.experiment.name}, most test samples of these classes are rejected, so the map, its "
-                "areas and its "
-                "diversity show too little of them: "
-                f"{listing((f'{name} ({share:.0%})' for name, share in rejected), 8)}. "
-                "Add labels of them, or loosen the rules under [decision]."
+                f"In {self.experiment.name}, most test samples of these classes are rejected, so the map, its areas "
+                "and its diversity show too little of them: "
+                f"{listing((f'{name} ({share:.0%})' for name, share in rejected), 8)}. Add labels of them, or loosen "
+                "the rules under [decision]."
             )
         if parents := self.study.settings.parents:
             register_parents(db, parents)

@@ -10,8 +10,6 @@ import shapely
 from releve.sql import query
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.ground import polygon_area_m2
-from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.region import by_tile
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Check, Database, PartitionedStep, Step, first_row, register_parents
 from releve.warehouse.steps.ground_truth import Zones
@@ -71,18 +69,12 @@ class ClassAreas(TallyStep, PartitionedStep):
 
         objects = db.sql('select "row", col, class from object_map where class is not null').to_arrow_table()
         coded = objects["class"].combine_chunks().dictionary_encode()
-        tiles = by_tile(objects["row"].to_numpy(), objects["col"].to_numpy(), TILE)
         classes, counts = coded.indices.to_numpy(), [{"zone": "", "class": "", "n_objects": 0}]
         with closing(ZoneReader(self.study, self.experiment.grid, self.polygons(db))) as zones:
-            for window, members, cells in tiles:
-                for zone, part, inside in zones.in_window(window):
-                    in_zone = np.zeros(window.shape, bool)
-                    in_zone[part] = True if inside is None else inside
-                    codes, sizes = np.unique(classes[members][in_zone.ravel()[cells]], return_counts=True)
-                    names = coded.dictionary.take(codes).to_pylist()
-                    counts += [
-                        {"zone": zone, "class": name, "n_objects": n} for name, n in zip(names, sizes, strict=True)
-                    ]
+            for zone, held in zones.holding(objects["row"].to_numpy(), objects["col"].to_numpy()):
+                codes, sizes = np.unique(classes[held], return_counts=True)
+                names = coded.dictionary.take(codes).to_pylist()
+                counts += [{"zone": zone, "class": name, "n_objects": n} for name, n in zip(names, sizes, strict=True)]
         # The first row only gives the columns their types.
         return pa.Table.from_pylist(counts).slice(1)
 
@@ -124,10 +116,9 @@ class Transitions(TallyStep, ChangeStep):
     name, table = "transitions", TRANSITIONS
 
     def needs(self) -> Sequence[Step]:
-        partitions = dict.fromkeys(own for pair in self.experiment.compared_partitions for own in pair)
         return [
             self.sibling(Zones),
-            *(self.sibling(kind, own) for own in partitions for kind in (Map, ClassAreas)),
+            *(self.sibling(kind, own) for own in self.experiment.change_series for kind in (Map, ClassAreas)),
         ]
 
     def compute(self, db: Database, out: Output) -> None:

@@ -51,11 +51,9 @@ class Coverage(PartitionedStep):
         )
         if (share := outside["share"] or 0) > MOST_SHARE_OUTSIDE:
             out.entry.notes.append(
-                f"In {self.experiment.name}, {share:.0%} of the map of {self.partition} is unlike any "
-                "training sample. Its "
-                "classes there, and any change to or from that year, cannot be trusted. Add labels of that "
-                "ground or year. "
-                "If the labels hold in that year too, list it as year under [[labels]]."
+                f"In {self.experiment.name}, {share:.0%} of the map of {self.partition} is unlike any training sample. "
+                "Its classes there, and any change to or from that year, cannot be trusted. Add labels of that ground "
+                "or year. If the labels hold in that year too, list it as year under [[labels]]."
             )
         db.execute(
             "create temp view judged as from predictions "

@@ -14,7 +14,6 @@ from releve.warehouse.ground import cell_areas_m2
 from releve.warehouse.imagery.layers import LayerReader, LayerVariable
 from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Partition
-from releve.warehouse.settings.layers import LayerZoneSettings
 from releve.warehouse.settings.summary import ForestLimitSettings
 from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
@@ -33,16 +32,6 @@ if TYPE_CHECKING:
 LOWEST_GROUND_M, HIGHEST_GROUND_M = -500, 9_000
 
 
-def elevation_layers(study: Study) -> list[str]:
-    return [name for name, layer in study.settings.layers.items() if layer.kind == "elevation"]
-
-
-def elevation_bands(study: Study) -> list[str]:
-    """The sections of [zones] that cut an elevation layer into bands."""
-    layers, zones = elevation_layers(study), study.settings.zones
-    return [key for key, zone in zones.items() if isinstance(zone, LayerZoneSettings) and zone.from_layer in layers]
-
-
 class ElevationAreas(PartitionedStep):
     """Area of each class in each band of elevation, with the bands' limits as numbers."""
 
@@ -50,16 +39,16 @@ class ElevationAreas(PartitionedStep):
 
     @classmethod
     def partitions_of(cls, experiment: Experiment) -> list[Partition]:
-        return experiment.mapped_partitions if elevation_bands(experiment.study) else []
+        return experiment.mapped_partitions if experiment.study.settings.elevation_zones else []
 
     def needs(self) -> Sequence[Step]:
         return [self.sibling(ClassAreas), self.sibling(Zones)]
 
     def inputs(self) -> Any:
-        return elevation_bands(self.study)
+        return list(self.study.settings.elevation_zones)
 
     def compute(self, db: Database, out: Output) -> None:
-        out.write(ELEVATION_AREAS, db.sql(query("elevation_areas"), params={"bands": elevation_bands(self.study)}))
+        out.write(ELEVATION_AREAS, db.sql(query("elevation_areas"), params={"bands": self.inputs()}))
 
 
 class LimitStep(TallyStep):
@@ -72,7 +61,7 @@ class LimitStep(TallyStep):
 
     @property
     def layer(self) -> str | None:
-        layers, named = elevation_layers(self.study), self.settings.layer
+        layers, named = self.study.settings.elevation_layers, self.settings.layer
         if named not in layers if named else len(layers) > 1:
             raise StudyError(
                 f"summary.forest_limit under {self.experiment.section} needs layer to name one of the layers with "
@@ -110,7 +99,7 @@ class LimitStep(TallyStep):
             return tables
 
         # In a band of elevation, the limit could only be an edge of the band.
-        zones = ZoneReader(self.study, first.grid, self.polygons(db), without=elevation_bands(self.study))
+        zones = ZoneReader(self.study, first.grid, self.polygons(db), without=self.study.settings.elevation_zones)
         layers = LayerReader(self.study, first.grid, {"elevation": LayerVariable(self.layer)})
         db.execute(
             "create or replace temp table tile_levels (year integer, zone varchar, level_m bigint, n_cells bigint, "
@@ -180,8 +169,7 @@ class ForestLimitShifts(LimitStep):
         return [cls(study, experiment)] if is_wanted else []
 
     def needs(self) -> Sequence[Step]:
-        partitions = dict.fromkeys(own for pair in self.experiment.compared_partitions for own in pair)
-        return [self.sibling(Zones), *(self.sibling(Map, own) for own in partitions)]
+        return [self.sibling(Zones), *(self.sibling(Map, own) for own in self.experiment.change_series)]
 
     def compute(self, db: Database, out: Output) -> None:
         rows = []

@@ -5,18 +5,17 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from releve.sql import query
 from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.imagery.layers import LayerReader, LayerVariable
-from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.reference.allocation import Z_95
 from releve.warehouse.reference.ground import trains_in
 from releve.warehouse.reference.population import Population, classes_at
 from releve.warehouse.reference.samples import Sample
-from releve.warehouse.region import by_tile
-from releve.warehouse.settings.layers import LayerZoneSettings
+from releve.warehouse.region import values_at
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.map import Map
@@ -55,8 +54,8 @@ class AssessingStep(Step):
         return [*self._labels(), *maps.values()]
 
     def inputs(self) -> Any:
-        codes = {name: entry.codes for name, entry in self.study.settings.legend.items()}
-        return codes, [(own.name, own.record_digest(), own.typed(), own.is_simulated) for own in self.samples()]
+        answers = [(own.name, own.record_digest(), own.typed(), own.is_simulated) for own in self.samples()]
+        return self.study.settings.codes, answers
 
     def places(self, db: Database, sample: Sample) -> Iterator[tuple[int, "pd.DataFrame"]]:
         """Each year's places, with `id`, `stratum`, `reference` and `predicted`, less a grid's trained cells."""
@@ -181,17 +180,13 @@ class Agreement(AssessingStep):
 
     def _elevation_bands(self) -> tuple[str | None, float]:
         """The layer and the width of its bands: those of the zones by elevation, where the study has any."""
-        settings = self.study.settings
-        layers = [name for name, layer in settings.layers.items() if layer.kind == "elevation"]
-        for zone in settings.zones.values():
-            if isinstance(zone, LayerZoneSettings) and zone.from_layer in layers:
-                return zone.from_layer, zone.step or _BAND_M
-        return next(iter(layers), None), _BAND_M
+        if zone := next(iter(self.study.settings.elevation_zones.values()), None):
+            return zone.from_layer, zone.step or _BAND_M
+        return next(iter(self.study.settings.elevation_layers), None), _BAND_M
 
-    def _heights(self, sample: Sample, layer: str | None) -> Any:
-        grid, heights = self.experiment.grid, np.full(len(sample.ids), np.nan)
-        if layer:
-            with closing(LayerReader(self.study, grid, {layer: LayerVariable(layer)})) as reader:
-                for window, members, cells in by_tile(*sample.cells_on(grid), TILE):
-                    heights[members] = reader.read(window)[layer].ravel()[cells]
-        return heights
+    def _heights(self, sample: Sample, layer: str | None) -> NDArray[np.float64]:
+        if not layer:
+            return np.full(len(sample.ids), np.nan)
+        grid = self.experiment.grid
+        with closing(LayerReader(self.study, grid, {layer: LayerVariable(layer)})) as reader:
+            return values_at(lambda window: reader.read(window)[layer], *sample.cells_on(grid)).astype(np.float64)

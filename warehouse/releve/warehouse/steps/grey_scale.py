@@ -65,8 +65,7 @@ class GreyScale(Step):
     def _range(self, name: str) -> tuple[float, float]:
         black, white = BYTE_RANGE
         is_band = name == "grey" or name in self.experiment.sensors[0].bands
-        kinds = {(band.dtype, band.scale, band.offset) for band in first_bands(self.experiment, self._bands(name))}
-        if not is_band or kinds != {("uint8", 1, 0)}:
+        if not is_band or not all(band.holds_bytes for band in first_bands(self.experiment, self._bands(name))):
             values = np.concatenate([self._sample(name, reading) for reading in self._readings()])
             if len(values := values[~np.isnan(values)]):
                 black, white = np.percentile(values, _PERCENTILES).tolist()

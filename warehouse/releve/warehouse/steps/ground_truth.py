@@ -25,12 +25,11 @@ class Objects(Step):
 
     def inputs(self) -> Any:
         study, settings = self.study, self.study.settings
-        codes = {name: entry.codes for name, entry in settings.legend.items()}
         imagery = frames(study.scenes), study.partitions, [sensor.grid for sensor in study.sensors.values()]
         return (
             settings.labels,
             study.digests(settings.labels),
-            codes,
+            settings.codes,
             study.crs,
             imagery,
             settings.validation,

@@ -10,7 +10,7 @@ import numpy as np
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import Window
-from releve.warehouse.imagery.preparation.matching import holds_bytes, reference_of
+from releve.warehouse.imagery.preparation.matching import reference_of
 from releve.warehouse.imagery.preparation.radiometry import Curve, Curves, Histogram, matching_curve, straight_curve
 from releve.warehouse.imagery.preparation.stages import with_operation
 from releve.warehouse.imagery.reading import BandReader
@@ -123,7 +123,7 @@ class ReferenceHistograms(Step):
                 f"{reference} has no clear cell in {band}, so nothing can be matched to it. Change match_to."
             )
         pooled = Histogram.pooled(parts).quantiles()
-        if settings.radiometry == "match" and not holds_bytes(sensor.lineage[-2].bands[band]):
+        if settings.radiometry == "match" and not sensor.lineage[-2].bands[band].holds_bytes:
             pooled = _straight(settings, pooled.tolist()).at(pooled)
         return pooled.tolist()
 

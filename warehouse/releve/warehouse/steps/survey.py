@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import shapely
 
 from releve.sql import query
 from releve.warehouse.cells import central_cells
 from releve.warehouse.experiment import Experiment
-from releve.warehouse.imagery.resampling import TILE
-from releve.warehouse.region import by_tile, on_grid
+from releve.warehouse.region import on_grid, values_at
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
@@ -65,7 +63,7 @@ class HabitatIndicators(TallyStep, PartitionedStep):
     def inputs(self) -> Any:
         settings = self.study.settings
         phases = [list(source.survey.regeneration.items()) for source in settings.labels if source.survey]
-        return super().inputs(), phases, {name: entry.codes for name, entry in settings.legend.items()}
+        return super().inputs(), phases, settings.codes
 
     def compute(self, db: Database, out: Output) -> None:
         db.register("phases", self._phases())
@@ -107,15 +105,11 @@ class HabitatIndicators(TallyStep, PartitionedStep):
         ).to_arrow_table()
         grid, area = self.experiment.grid, self.experiment.area
         found = central_cells(on_grid(shapely.from_wkb(plots["shape"].to_numpy()), self.study.crs, grid))
+        found = found.where(values_at(area.covers, found.row, found.col))
         names: list[str] = []
         positions: list[int] = []
         with closing(ZoneReader(self.study, grid, self.polygons(db))) as zones:
-            for window, members, cells in by_tile(found.row, found.col, TILE):
-                in_area = area.covers(window)
-                for zone, part, inside in zones.in_window(window):
-                    in_zone = np.zeros(window.shape, bool)
-                    in_zone[part] = True if inside is None else inside
-                    held = found.shape[members][(in_zone & in_area).ravel()[cells]]
-                    names += [zone] * len(held)
-                    positions += held.tolist()
+            for zone, held in zones.holding(found.row, found.col):
+                names += [zone] * len(held)
+                positions += found.shape[held].tolist()
         return plots.take(pa.array(positions, pa.int64())).append_column("zone", pa.array(names, pa.string()))

@@ -13,7 +13,6 @@ from releve.warehouse.grid import Window, reproject_outline
 from releve.warehouse.ground import cell_areas_m2
 from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.parallel import in_order
-from releve.warehouse.settings.layers import LayerZoneSettings
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.storage.maps import StoredMap, outcome_table
 from releve.warehouse.zones import WHOLE_AREA, ZoneReader
@@ -39,8 +38,7 @@ class TallyStep(Step):
     """A step that counts the cells of maps, zone by zone."""
 
     def inputs(self) -> Any:
-        zones = {key: zone for key, zone in self.study.settings.zones.items() if isinstance(zone, LayerZoneSettings)}
-        layers = self.study.settings.layers
+        zones, layers = self.study.settings.layer_zones, self.study.settings.layers
         return zones, [(layers[zone.from_layer], self.study.layer_files[zone.from_layer]) for zone in zones.values()]
 
     def polygons(self, db: Database) -> dict[str, shapely.Geometry]:

@@ -83,7 +83,7 @@ def map_query(entry: Entry) -> str:
     return (
         f"select {literal(details['experiment'])} as experiment, {literal(details['sensor'])} as sensor, "
         f"{int(details['year'])} as year, {cell_coordinates(details['grid'])}, {classes} as class, "
-        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, null::bigint as "
-        f"unit_id, {layers} "
+        f"{statuses} as status, {reasons} as reason, confidence_pct / 100 as confidence, "
+        f"null::bigint as unit_id, {layers} "
         f"from read_parquet({text_list(entry.files[MAP.name])}, hive_partitioning = false)"
     )

@@ -1,14 +1,10 @@
 """Units that are delineated from a canopy height model or the image, block by block and without seams."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
-import shapely
-from affine import Affine
 from numpy.typing import NDArray
-from rasterio.features import shapes as outlines
 
 from releve.udfs.delineation import Crowns, Superpixels
 from releve.warehouse.errors import StudyError
@@ -18,7 +14,7 @@ from releve.warehouse.features.states import USABLE
 from releve.warehouse.grid import Window
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.parallel import in_order
-from releve.warehouse.region import Region, off_grid
+from releve.warehouse.region import Region, off_grid, trace
 from releve.warehouse.units import unit_file
 
 _MOST_MARGIN = 1024
@@ -61,9 +57,8 @@ def delineated_units(
         labels, rows, cols = method.segment(values[0] if spread is None else values / spread, window.row, window.col)
         down, across = block.slices_in(window)
         is_own = (rows >= down.start) & (rows < down.stop) & (cols >= across.start) & (cols < across.stop)
-        return off_grid(
-            _polygons(labels, np.append(False, is_own)[labels], window), experiment.grid, experiment.study.crs
-        )
+        _, polygons = trace(labels, np.append(False, is_own)[labels], window)
+        return off_grid(polygons, experiment.grid, experiment.study.crs)
 
     count = 0
     for polygons in in_order(delineate, imagery.tiles(unit_file.BLOCK), reader.threads):
@@ -77,16 +72,3 @@ def _spread(imagery: Region, reader: FeatureReader) -> NDArray:
     found = reader.at(*imagery.lattice(_CELLS_FOR_SPREAD))
     spread = np.ma.masked_invalid(found.features[found.state == USABLE]).std(axis=0).filled(0)
     return np.where(spread > 0, spread, 1).astype(np.float32)[:, None, None]
-
-
-def _polygons(labels: NDArray, is_wanted: NDArray[np.bool_], window: Window) -> NDArray:
-    corner = Affine.translation(window.col + 0.0, window.row) @ Affine.scale(1, -1)
-    found = [outline["coordinates"] for outline, _ in outlines(labels, is_wanted, transform=corner)]
-    if not found:
-        return np.zeros(0, object)
-    rings = list(chain.from_iterable(found))
-    points = np.array(list(chain.from_iterable(rings)))
-    # GDAL takes rows that count upwards from 0 for no georeferencing at all, so they were counted downwards.
-    points[:, 1] = 2 * window.row - points[:, 1]
-    offsets = [np.cumsum([0, *map(len, parts)]) for parts in (rings, found)]
-    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets)

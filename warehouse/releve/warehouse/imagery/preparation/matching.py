@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
-from releve.warehouse.imagery.scene import Band
 from releve.warehouse.sensor import Partition
 from releve.warehouse.settings.preparation import MatchSettings
 
@@ -20,10 +19,6 @@ def reference_of(study: "Study", name: str) -> Partition:
         chain.append(reference.sensor)
         reference = _named_by(study, reference.sensor)
     return reference
-
-
-def holds_bytes(band: Band) -> bool:
-    return (band.dtype, band.scale, band.offset) == ("uint8", 1, 0)
 
 
 def _named_by(study: "Study", name: str) -> Partition:
@@ -44,7 +39,7 @@ def _named_by(study: "Study", name: str) -> Partition:
     if other.settings.prepare.radiometry == "none":
         if adjusted := [own.name for own in other.lineage if own.settings.prepare.radiometry != "none"]:
             raise StudyError(f"{where} names {other.name}, which is simulated from {adjusted[0]}. Name that instead.")
-        if not all(holds_bytes(other.bands[band]) for band in bands):
+        if not all(other.bands[band].holds_bytes for band in bands):
             raise StudyError(
                 f"{where} names {other.name}, which is not stored as bytes from 0 to 255, as matched images are. "
                 f'Set radiometry = "stretch" under [sensors.{other.name}.prepare].'

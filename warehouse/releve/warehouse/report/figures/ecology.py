@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from releve.warehouse.errors import counted
 from releve.warehouse.export.results import Row
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
 from releve.warehouse.report.figures.areas import class_stacks
 from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped, label_of, over_whole_period
-from releve.warehouse.report.words import band_name, counted, metres, percent, spaced, zone_name
+from releve.warehouse.report.words import band_name, metres, percent, spaced, zone_name
 from releve.warehouse.zones import WHOLE_AREA
 
 _MOST_DIFFERENCES = 10

@@ -5,12 +5,13 @@ from itertools import groupby
 from operator import itemgetter
 from statistics import mean
 
+from releve.warehouse.errors import counted
 from releve.warehouse.export.legend import colour_at
 from releve.warehouse.report.charts.bars import Bar, bars
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import MOST_LINES, Line, lines
 from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped
-from releve.warehouse.report.words import counted, percent, series, spaced
+from releve.warehouse.report.words import percent, series, spaced
 
 _MOST_FEATURES, _MOST_PAIRS = 15, 10
 

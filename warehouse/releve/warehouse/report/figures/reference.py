@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
+from releve.warehouse.errors import counted
 from releve.warehouse.export.legend import colour_at
 from releve.warehouse.export.results import Row
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots, stacks
@@ -10,7 +11,7 @@ from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
 from releve.warehouse.report.figures.accuracy import SIDES, both_sides
 from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped
-from releve.warehouse.report.words import DESIGNS, band_name, counted, percent
+from releve.warehouse.report.words import DESIGNS, band_name, percent
 
 Z_95 = 1.96
 _MOST_CLASSES_BY_BAND = 4

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from releve.warehouse.errors import counted
 from releve.warehouse.grid import Grid, parse_crs
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.report.subject import Subject, grouped
-from releve.warehouse.report.words import counted, listed, series, spaced, span
+from releve.warehouse.report.words import listed, series, spaced, span
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.settings.texture import TextureSettings
 

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from releve.warehouse.errors import counted
 from releve.warehouse.report.subject import Subject, grouped
-from releve.warehouse.report.words import counted, learner_name, listed, series, spaced, span
+from releve.warehouse.report.words import learner_name, listed, series, spaced, span
 
 _SELECTIONS = {"vsurf": "VSURF", "sffs": "a floating forward search (SFFS)"}
 
