@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 from platformdirs import user_state_path
 
-from releve.pipeline.commands.analysing import Format
+from releve.pipeline.commands.terminal import Format
 from releve.pipeline.query import Reader, without_traceback
 from releve.sql import identifier
 from releve.warehouse.errors import StudyError, did_you_mean, listing

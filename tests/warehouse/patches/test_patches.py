@@ -15,10 +15,10 @@ from patch_studies import (
     save_photograph,
 )
 from releve.warehouse.check.findings import Findings
+from releve.warehouse.check.patches import check
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import Window
-from releve.warehouse.patches.checks import check
 from releve.warehouse.patches.stored import sample_images
 from releve.warehouse.steps.features import Features
 from releve.warehouse.study import Study

@@ -6,23 +6,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.udfs.grey import luma
 from releve.udfs.texture.base import Descriptor
 from releve.udfs.texture.glcm import Glcm
 from releve.udfs.texture.patterns import BinaryPatterns
 
 MIN_SIDE = 6
 """Of a patch, and of the coarsest copy that its texture is measured on."""
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _PERCENTILES = (10, 50, 90)
 _GLCM = ("contrast", "homogeneity", "entropy", "correlation")
 _GREYS_PER_SPREAD = 48
 
 Measure = Callable[[NDArray], list[NDArray]]
-
-
-def luma(colours: NDArray) -> NDArray[np.float32]:
-    """Grey from red, green and blue, which lie along the third axis from the end."""
-    return (colours * _LUMA[:, None, None]).sum(axis=-3)
 
 
 def mirror_into_gaps(image: NDArray, is_gap: NDArray[np.bool_]) -> None:

@@ -1,20 +1,13 @@
 """Commands that query a warehouse."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from releve.pipeline.commands.terminal import Folder
+from releve.pipeline.commands.terminal import Folder, Format
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
 
 
 @app.command()

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from releve.pipeline.commands.analysing import Format
-from releve.pipeline.commands.terminal import Folder, console, print_notes
+from releve.pipeline.commands.terminal import Folder, Format, console, print_notes
+from releve.warehouse.errors import counted
 
 app = typer.Typer()
 
@@ -50,7 +50,7 @@ def clean(
     from releve.warehouse.study import Study
 
     def amount(sizes: dict[str, int]) -> str:
-        return f"{len(sizes):,} file{'s' * (len(sizes) != 1)} ({decimal(sum(sizes.values()))})"
+        return f"{counted(len(sizes), 'file')} ({decimal(sum(sizes.values()))})"
 
     study, out = Study(folder), console()
     hours = study.settings.compute.grace_hours if grace_hours is None else grace_hours

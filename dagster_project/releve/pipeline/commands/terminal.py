@@ -1,7 +1,8 @@
-"""What all commands share: the study argument, and printing."""
+"""What all commands share: the study argument, the formats of output, and printing."""
 
 import sys
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,12 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
 
 
 def console(stderr: bool = False) -> "Console":

@@ -1,8 +1,7 @@
 """What a study's files were understood to hold, and every problem that can be found before any long work."""
 
-from releve.warehouse.check import borrowed, experiments, inputs, reference, training, units
+from releve.warehouse.check import borrowed, experiments, inputs, patches, reference, training, units
 from releve.warehouse.check.findings import Findings
-from releve.warehouse.patches import checks as patch_checks
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
 
@@ -22,7 +21,7 @@ def check_study(study: Study) -> Findings:
         findings.look(reference.check, study)
     for experiment in study.experiments.values():
         findings.look(experiments.area, experiment)
-        findings.look(patch_checks.check, experiment)
+        findings.look(patches.check, experiment)
         if findings.look(experiments.features, experiment):
             if findings.look(experiments.dates, experiment) and experiment.settings.trained:
                 findings.look(borrowed.check, experiment)

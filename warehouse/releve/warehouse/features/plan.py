@@ -9,6 +9,7 @@ from typing import NamedTuple
 from releve.sql import identifier
 from releve.sql.composites import Composite, Variable
 from releve.sql.expressions import Expression, ExpressionError, UnknownColumnError, parse_expression
+from releve.udfs.grey import LUMA
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.features.bands import SharedBands, chosen
 from releve.warehouse.features.calendar import with_windows
@@ -29,7 +30,7 @@ from releve.warehouse.tables.learning import FEATURES, LANDSCAPE
 CLEAR_COUNT = "n_clear"
 BRIGHTNESS = "brightness"
 _FEW_FEATURES = 8
-_LUMA = "0.299 * R + 0.587 * G + 0.114 * B"
+_LUMA = " + ".join(f"{weight} * {symbol}" for symbol, weight in LUMA.items())
 
 
 @dataclass(frozen=True)

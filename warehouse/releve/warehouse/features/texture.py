@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.udfs.grey import grey_levels
 from releve.udfs.texture.base import Descriptor
 from releve.warehouse.settings.texture import TextureSettings
 
@@ -47,12 +48,6 @@ def descriptors(settings: TextureSettings) -> Iterator[tuple[str, Descriptor]]:
             yield "hog", OrientedGradients(gradients.radius, gradients.bins)
         if gabor := settings.gabor:
             yield "gabor", Gabor(tuple(dict.fromkeys(gabor.wavelengths)), gabor.orientations)
-
-
-def grey_levels(values: NDArray, black: float, white: float) -> NDArray[np.uint8]:
-    """From 0 to 255. NaN becomes 0."""
-    levels = (values - np.float32(black)) * np.float32(255 / (white - black))
-    return np.rint(np.fmin(np.fmax(levels, 0), 255)).astype(np.uint8)
 
 
 class TextureReader:

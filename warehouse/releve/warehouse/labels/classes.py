@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import pandas as pd
 
@@ -36,6 +36,11 @@ def legend_names(legend: Mapping[str, ClassSettings]) -> dict[str, str]:
                     f'In the legend, "{label}" means both "{other}" and "{name}". Keep it under one of them.'
                 )
     return names
+
+
+def class_names(classes: Iterable[str], legend: Mapping[str, ClassSettings]) -> dict[str, str]:
+    """As `legend_names`, and for the key of each of these classes too."""
+    return {label_key(name): name for name in classes} | legend_names(legend)
 
 
 def unify(labels: pd.Series, names: Mapping[str, str]) -> pd.Series:

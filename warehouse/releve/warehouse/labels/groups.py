@@ -51,7 +51,7 @@ def group_labels(objects: gpd.GeoDataFrame, study: "Study") -> tuple[gpd.GeoData
     if size := study.settings.validation.block_size_m:
         names = block_names(squares_of(places.xy, size))
     else:
-        patch_size = max(patch_sizes_m(study), default=0)
+        patch_size = max(study.settings.patch_sizes_m, default=0)
         least = max(rounded(_MIN_CELLS_A_SIDE * cell_size), _MIN_PATCHES_A_SIDE * patch_size)
         size = places.default_size(least) if lags else even_size(places.xy[places.trains], 8)
         size = max(size, least, rounded(_MIN_SHAPES_A_SIDE * shape_width))
@@ -64,12 +64,6 @@ def group_labels(objects: gpd.GeoDataFrame, study: "Study") -> tuple[gpd.GeoData
     is_in_block = is_loose | _small_shapes_that_share(blocks, groups, is_free & (widths <= size / 2) & trains)
     groups[is_in_block] = blocks[is_in_block]
     return objects.assign(group_id=groups, is_in_block=is_in_block, is_test_only=is_test_only), size
-
-
-def patch_sizes_m(study: "Study") -> list[float]:
-    """Default blocks hold whole patches."""
-    settings = (experiment.settings for experiment in study.experiments.values())
-    return sorted({own.patches.size_m for own in settings if own.unit == "patch"})
 
 
 def _own_groups(objects: gpd.GeoDataFrame) -> tuple[NDArray, NDArray]:

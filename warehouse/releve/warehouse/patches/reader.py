@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.udfs.grey import grey_levels, luma
 from releve.udfs.networks import require_extra
-from releve.udfs.patch_images import luma, mirror_into_gaps, patch_texture
+from releve.udfs.patch_images import mirror_into_gaps, patch_texture
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.reader import FeatureReader
 from releve.warehouse.features.states import FIRST_MASK, NODATA_REASONS, USABLE
-from releve.warehouse.features.texture import grey_levels
 from releve.warehouse.grid import Window
 from releve.warehouse.parallel import in_order
 from releve.warehouse.patches import network_errors

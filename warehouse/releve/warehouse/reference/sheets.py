@@ -91,10 +91,10 @@ class Sheet:
 
     def answers(self, classes: Iterable[str]) -> dict[tuple[str, str], str]:
         """The class of each id and column that has one. It must be among `classes` or in the legend."""
-        from releve.warehouse.labels.classes import label_key, legend_names
+        from releve.warehouse.labels.classes import class_names, label_key
         from releve.warehouse.tabular.values import MISSING
 
-        names = {label_key(name): name for name in classes} | legend_names(self.study.settings.legend)
+        names = class_names(classes, self.study.settings.legend)
         found: dict[tuple[str, str], tuple[str, str]] = {}
         for place, column, text, where in self._entries:
             if (name := names.get(label_key(text))) is None:

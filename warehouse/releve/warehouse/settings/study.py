@@ -71,6 +71,10 @@ class StudySettings(Settings):
         """The sections of [zones] that cut an elevation layer into bands."""
         return {key: zone for key, zone in self.layer_zones.items() if zone.from_layer in self.elevation_layers}
 
+    @property
+    def patch_sizes_m(self) -> list[float]:
+        return sorted({own.patches.size_m for own in self.with_variants.values() if own.unit == "patch"})
+
     @cached_property
     def with_variants(self) -> dict[str, ExperimentSettings]:
         """Every experiment, each followed by its variants."""

@@ -35,7 +35,7 @@ class Objects(Step):
             settings.validation,
             settings.seed,
             # Default blocks hold whole patches.
-            sorted({own.patches.size_m for own in settings.with_variants.values() if own.unit == "patch"}),
+            settings.patch_sizes_m,
             *typed_corrections(study),
         )
 

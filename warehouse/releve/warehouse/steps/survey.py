@@ -73,11 +73,11 @@ class HabitatIndicators(TallyStep, PartitionedStep):
     def _phases(self) -> "pa.Table":
         import pyarrow as pa
 
-        from releve.warehouse.labels.classes import label_key, legend_names
+        from releve.warehouse.labels.classes import class_names, label_key
 
         settings = self.study.settings
         mapped = self.sibling(Map).stored().classes
-        classes = {label_key(name): name for name in mapped} | legend_names(settings.legend)
+        classes = class_names(mapped, settings.legend)
         degrees: dict[str, float] = {}
         for source in settings.labels:
             degrees |= source.survey.regeneration if source.survey else {}

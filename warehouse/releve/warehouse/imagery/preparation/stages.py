@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from releve.udfs.grey import LUMA
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.imagery.band_names import SPECTRAL, symbols_by_wavelength
 from releve.warehouse.imagery.preparation.band_map import BandMap, Weights, unchanged
@@ -15,7 +16,6 @@ from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.preparation import SmoothSettings
 
 WATER_BANDS_NM = ((0, 399.99), (1340, 1460), (1790, 1960), (2400.01, 2600))
-_LUMA = {"R": 0.299, "G": 0.587, "B": 0.114}
 
 
 def prepared(sensor: Sensor) -> Sensor:
@@ -121,8 +121,8 @@ def _savitzky_golay(run: Sequence[Band], settings: SmoothSettings) -> Weights:
 
 
 def _grey(sensor: str, bands: Sequence[Band]) -> Weights:
-    colours = {band.name: _LUMA[band.symbol] for band in bands if band.symbol in _LUMA}
-    if len(colours) == len(_LUMA):
+    colours = {band.name: LUMA[band.symbol] for band in bands if band.symbol in LUMA}
+    if len(colours) == len(LUMA):
         return {"grey": colours}
     if len(bands) == 1:
         return {"grey": {bands[0].name: 1.0}}
