@@ -89,3 +89,20 @@ def test_an_untrained_study_is_refused(tmp_path):
     with pytest.raises(StudyError, match="missing or out of date"):
         applied(small_study(tmp_path / "source"), tmp_path / "new", image())
     assert not (tmp_path / "new" / "study.toml").exists()
+
+
+def test_the_meaning_of_the_numbers_and_each_date_carry_over(tmp_path):
+    """The folder has a comma, at which DuckDB splits a search path."""
+    numbers = {"files": "imagery", "scale": 0.0001, "offset": -0.1, "nodata": 9999}
+    source = small_study(tmp_path / "Dunes, north", sensors__drone=numbers, main__features={"dates": "all"})
+    save_raster(source / "imagery" / "scene_2020-08-15.tif", image(seed=1))
+    build(source)
+    values, root = image(), tmp_path / "new"
+    values[:, :10] = 9999
+    for day in ("06-20", "08-10"):
+        save_raster(root / f"new_2024-{day}.tif", values, BANDS, ELSEWHERE)
+    said = apply_experiment(source, None, root, Request([str(root / "new_*.tif")]))
+    build(root)
+    np.testing.assert_array_equal(as_array(root, "class")[10:], np.array(CLASSES)[TRUTH][10:])
+    assert (as_array(root, "status")[:10] == "nodata").all()
+    assert "with nodata = [9999], offset = -0.1, scale = 0.0001" in " ".join(said)

@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -19,6 +21,8 @@ for part in (starting, running, operating, analysing, interpreting):
 
 
 def main() -> None:
+    # Python would otherwise spend a second on taking the loaded libraries apart.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="releve")
     except StudyError as error:

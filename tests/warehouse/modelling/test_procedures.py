@@ -182,6 +182,14 @@ def test_each_sample_is_judged_by_the_repeats_that_held_it_out(repeated):
     assert final(repeated, "accepted_overall_accuracy") > final(repeated) + 0.05
 
 
+def test_a_class_with_one_group_is_mapped_by_a_vote_across_repeats(tmp_path):
+    root = small_study(tmp_path, wide_plots()[:17], validation={"folds": 2, "repeats": 4}, main__learners=LDA)
+    edit(root, main__training={"vote_across_repeats": True})
+    build(root)
+    assert right_share(root) == 1
+    assert rows(root, "select class from class_accuracy where is_final and not is_validated") == [("water",)]
+
+
 def test_a_class_that_is_mostly_rejected_is_named(tmp_path):
     root, values = small_study(tmp_path, main__learners=LDA, main__decision={"min_margin": 0.9}), image()
     values[:, :, 30:60] = image(seed=1)[:, :, :30]
@@ -258,6 +266,7 @@ def test_a_random_split_is_given_beside_the_honest_score_and_flatters(tmp_path):
         ({"main__training": {"vote_across_repeats": True}}, "needs several repeats"),
         ({"main__training": {"optional_features": {"a": "x*"}}}, 'needs combine = "blend"'),
         ({"main__training": {"combine": "blend"}, "main__learners": {"cnn": {}}}, "cnn looks at images"),
+        ({"main__training": {"vote_across_repeats": True}, "main__cleaning": {"steady_years": True}}, "Remove one"),
         ({"main__cleaning": {"min_area_m2": 1e6}}, "is 10,000 cells, and can be at most 2,500"),
     ],
 )

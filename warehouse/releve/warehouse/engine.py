@@ -1,5 +1,7 @@
 """In-memory DuckDB connections that never reach the network."""
 
+import hashlib
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,15 @@ def open_duckdb(**config: str | int | bool) -> duckdb.DuckDBPyConnection:
 
 def open_study_files(root: Path, **config: str | int | bool) -> duckdb.DuckDBPyConnection:
     """A connection in which the relative paths of a study's views resolve, from any working directory."""
+    if "," in str(root):
+        # DuckDB would take it for a list of folders.
+        link = (
+            user_cache_path("releve", ensure_exists=True)
+            / f"study-{hashlib.sha256(bytes(root.absolute())).hexdigest()[:20]}"
+        )
+        with suppress(FileExistsError):
+            link.symlink_to(root.absolute(), target_is_directory=True)
+        root = link
     return open_duckdb(file_search_path=str(root), **config)
 
 

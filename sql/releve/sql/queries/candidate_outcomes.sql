@@ -13,6 +13,7 @@ with all_claims as (
 ),
 
 -- A correction replaces the labels, and the corrections of earlier rounds, on its cells. It yields to tests.
+-- A label that it confirms stays: taking out just those that the models get wrong would flatter the accuracy.
 corrected as (
     select distinct
         own.object_id,
@@ -23,6 +24,7 @@ corrected as (
     where
         own.correction_round < other.correction_round and not own.is_test_only
         and own.is_smaller_than_cell >= other.is_smaller_than_cell
+        and (own.class != other.class or own.correction_round > 0)
 ),
 
 claimed as (

@@ -56,7 +56,12 @@ def check(findings: Findings, experiment: Experiment) -> None:
 def _require_the_means(experiment: Experiment) -> None:
     """What some choices need from elsewhere in the study."""
     study, training, section = experiment.study, experiment.settings.training, experiment.section
-    Cleaner(experiment)
+    if Cleaner(experiment).is_used and training.vote_across_repeats:
+        raise StudyError(
+            f"{section} has both vote_across_repeats and [cleaning]. Each sample is then tested by other "
+            "models than its "
+            "neighbours, so the accuracy of the cleaned map could not be measured. Remove one."
+        )
     if training.vote_across_repeats and study.settings.validation.repeats < 2:
         raise StudyError(
             f"vote_across_repeats under {section} needs several repeats. Set repeats = 10 and folds = 2 under "

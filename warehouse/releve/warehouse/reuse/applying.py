@@ -1,5 +1,6 @@
 """Setting up a study that maps new imagery with another study's experiment."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from releve.warehouse.access import open_catalog
 from releve.warehouse.check.units import some_bands, usual_sizes
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
+from releve.warehouse.features.calendar import month_day
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.imagery.describe import describe_imagery
 from releve.warehouse.inputs import InputFiles
@@ -15,6 +17,9 @@ from releve.warehouse.reference.sheets import REFERENCE
 from releve.warehouse.reuse.bundle import RECORD, Bundle, copy_results
 from releve.warehouse.scaffold.init import Request, as_written, grid_keys, require_no_study, write_study
 from releve.warehouse.scaffold.suiting import leave_out_partial_years
+from releve.warehouse.scaffold.writing import inline
+from releve.warehouse.sensor import Sensor
+from releve.warehouse.settings.labels import VectorSettings
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 from releve.warehouse.steps.models import Models
@@ -23,6 +28,7 @@ from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
 
 _OF_TRAINING = {"sensors", "train_years", "map_years", "classes", "sampling", "training", "analysis", "variants"}
+_OF_NUMBERS = {"scale", "offset", "nodata", "fill", "calibration"}
 _OF_ITS_IMAGES = {"empirical_line", "match_to"}
 
 
@@ -48,7 +54,11 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
             for key in layers
         },
         "experiments": {
-            experiment.name: {"sensors": list(sensors), "trained": bundle_folder.as_posix(), **_settings(experiment)}
+            experiment.name: {
+                "sensors": list(sensors),
+                "trained": bundle_folder.as_posix(),
+                **_settings(experiment, notes),
+            }
         },
         **({"area": {"path": as_written(request.area, inputs)}} if request.area else {}),
     }
@@ -57,6 +67,7 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
             f"The models use the layers {listing(layers)}. For other ground, change their paths under [layers]."
         )
     for key, sensor in Study(root, parse_settings(document, STUDY_FILE), inputs).sensors.items():
+        document["sensors"][key] |= _numbers_alike(sensor, experiment.sensors[0], notes)
         document["sensors"][key]["grid"] = grid = grid_keys(sensor)
         own = document["experiments"][experiment.name]
         if len(sensors) == 1 and isinstance(own["features"].get("windows"), dict) and own["features"]["windows"]:
@@ -85,12 +96,16 @@ def _trained_experiment(trained: Path, name: str | None) -> Experiment:
     return experiment
 
 
-def _settings(experiment: Experiment) -> dict[str, Any]:
+def _settings(experiment: Experiment, notes: list[str]) -> dict[str, Any]:
     """With all that the training imagery decided written out, so that the new imagery does not decide it anew."""
     settings = experiment.settings.model_dump(exclude_unset=True, exclude_none=True, exclude=_OF_TRAINING | {"trained"})
     features, planned = settings.setdefault("features", {}), experiment.plan.settings
     if planned.dates == "all":
-        features |= planned.model_dump(include={"windows", "min_clear_share"}) | {"dates": None}
+        # Other imagery has other days, so each window is as wide as the closest two allow.
+        days = planned.days_of_year or []
+        reach = max(min(((later - day) % 365 for day, later in pairwise(days)), default=31) - 1, 0) // 2
+        periods = ([month_day((day + step - 1) % 365 + 1) for step in (-reach, reach)] for day in days)
+        features |= {"windows": dict(zip(planned.windows, periods, strict=True)), "dates": None, "days_of_year": None}
     if planned.index_file:
         features["index_file"] = _absolute(experiment, planned.index_file)
     if experiment.settings.unit == "patch":
@@ -103,7 +118,10 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
             [name for name in experiment.sensors[0].bands if all(name in own.bands for own in experiment.sensors)],
         )
     if experiment.settings.unit == "object" and not experiment.settings.objects.are_delineated:
-        settings.setdefault("objects", {})["polygons"] = _absolute(experiment, experiment.polygon_files[0].path)
+        first = experiment.polygon_files[0]
+        polygons = first.model_dump(include=set(VectorSettings.model_fields), exclude_unset=True)
+        settings.setdefault("objects", {})["polygons"] = polygons | {"path": _absolute(experiment, first.path)}
+        notes.append(f"The objects to map are those of {first.path} alone. For others, change polygons under objects.")
     return settings
 
 
@@ -119,6 +137,24 @@ def _read_alike(described: SensorSettings, experiment: Experiment, notes: list[s
     return (
         keys | settings.model_dump(include={"year_starts"}, exclude_defaults=True) | ({"prepare": kept} if kept else {})
     )
+
+
+def _numbers_alike(new: Sensor, trained: Sensor, notes: list[str]) -> dict[str, Any]:
+    """What the training study said of its files' numbers. It is taken over only for files of the same type."""
+    stated = trained.settings.model_dump(include=_OF_NUMBERS | {"quality"}, exclude_defaults=True)
+    types = [{band.dtype for band in own.original.bands.values()} for own in (new, trained)]
+    has_own_scale = any(band.scale != 1 for band in new.original.bands.values()) and not new.settings.scale
+    taken = {
+        key: stated[key] for key in sorted(stated.keys() & _OF_NUMBERS) if types[0] == types[1] and not has_own_scale
+    }
+    if taken:
+        settings = listing(f"{key} = {inline(value)}" for key, value in taken.items())
+        notes.append(
+            f"{new.name} is read as the training imagery was, with {settings}. Change that if its files differ."
+        )
+    if left := sorted(stated.keys() - taken.keys() - new.settings.model_fields_set):
+        notes.append(f"The training imagery was read with {listing(left)}. Set what {new.name} needs of that.")
+    return taken
 
 
 def _bundle(experiment: Experiment, folder: Path) -> Bundle:

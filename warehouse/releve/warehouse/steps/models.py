@@ -48,11 +48,14 @@ class TrainingStep(Step):
     def sides(self, db: Database) -> list[Side]:
         """Of each repeat and fold, as positions in a `SampleSet` that was read from `db`."""
         found = db.sql(
-            "select repeat, fold, list(position order by position) filter (where role = 'train'), "
-            "list(position order by position) filter (where role = 'test') "
+            "select repeat, fold, list(position) filter (where role = 'train'), "
+            "list(position) filter (where role = 'test') "
             "from splits inner join numbered_samples using (sample_id) group by repeat, fold order by repeat, fold"
-        )
-        return [Side(repeat, fold, np.array(train), np.array(test)) for repeat, fold, train, test in found.fetchall()]
+        ).to_arrow_table()
+        return [
+            Side(repeat.as_py(), fold.as_py(), np.sort(train.values), np.sort(test.values))
+            for repeat, fold, train, test in zip(*found.columns, strict=True)
+        ]
 
 
 class Models(TrainingStep):
@@ -69,7 +72,7 @@ class Models(TrainingStep):
 
         samples = SampleSet.read(db, self.experiment)
         trainer = Trainer(self.experiment, samples)
-        if voters := self.voting_sides(db):
+        if voters := self.voting_sides(db, samples):
             ensemble, fits, selection = trainer.fit_repeats([side.train for side in voters])
         else:
             ensemble, fits, selection = trainer.fit(np.flatnonzero(samples.is_training), self.study.threads)
@@ -94,13 +97,19 @@ class Models(TrainingStep):
         out.entry.notes += self._notes(classes)
         self._write_label_steps(db, out, sum(row["n_filtered"] for row in classes))
 
-    def voting_sides(self, db: Database) -> list[Side]:
-        """The first fold of each repeat, where the map is a vote of their models."""
+    def voting_sides(self, db: Database, samples: "SampleSet") -> list[Side]:
+        """The first fold of each repeat, where the map is a vote of their models.
+
+        A model that did not know a class would vote against it everywhere, so it also learns those that it lacks.
+        """
         if not self.experiment.settings.training.vote_across_repeats:
             return []
-        return sorted(
-            {side.repeat: side for side in reversed(self.sides(db)) if side.fold}.values(), key=lambda side: side.repeat
-        )
+        firsts = {side.repeat: side for side in reversed(self.sides(db)) if side.fold}
+        return [
+            side._replace(train=np.union1d(side.train, np.flatnonzero(lacking & samples.is_training)))
+            for _, side in sorted(firsts.items())
+            for lacking in [~np.isin(samples.classes, samples.classes[side.train])]
+        ]
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return {

@@ -112,9 +112,10 @@ class Predictions(TrainingStep):
         from releve.warehouse.modelling.training import Trainer, repeat_suffix
 
         known = {position: final for position, side in enumerate(sides) if not side.fold}
-        voters = [side[:2] for side in self.sibling(Models).voting_sides(db)]
-        for number, key in enumerate(voters, 1):
-            suffix, position = repeat_suffix(number), [side[:2] for side in sides].index(key)
+        for number, voter in enumerate(self.sibling(Models).voting_sides(db, samples), 1):
+            suffix, position = repeat_suffix(number), [side[:2] for side in sides].index(voter[:2])
+            if len(voter.train) > len(sides[position].train):
+                continue  # it has learned from the other side too
             members = [
                 own._replace(name=own.name.removesuffix(suffix)) for own in final.members if own.name.endswith(suffix)
             ]

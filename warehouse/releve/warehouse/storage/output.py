@@ -3,7 +3,7 @@
 import filecmp
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -40,26 +40,27 @@ class Output:
         """Store rows in the table's declared columns, types and order. Geometry comes as WKB."""
         self.write_in_parts(table, [rows], most_in_a_group=_ROWS_IN_A_GROUP)
 
-    def write_in_parts(self, table: Table, parts: Iterable[Rows], most_in_a_group: int | None = None) -> None:
+    def write_in_parts(self, table: Table, parts: Iterable[Rows], most_in_a_group: int = 2**20) -> None:
         """As `write`, with one part in memory at a time. Each is ordered by itself, and becomes a row group."""
         import pyarrow.parquet as pq
 
         counts = []
 
         def write(path: Path) -> None:
-            stored = (self._as_declared(table, part) for part in parts)
+            stored = (group for part in parts for group in self._row_groups(table, part, most_in_a_group))
             first = next(stored, None)
-            first = self._as_declared(table, []) if first is None else first
+            first = next(self._row_groups(table, [], 1)) if first is None else first
             has_shapes = any(column.type == "geometry" for column in table.columns)
             schema = first.schema.with_metadata({"geo": _geoparquet_metadata(self._crs)} if has_shapes else {})
             with pq.ParquetWriter(path, schema, compression="zstd") as writer:
                 for part in chain([first], stored):
-                    writer.write_table(part, most_in_a_group)
+                    writer.write_table(part)
                     counts.append(part.num_rows)
 
         self.add(table, self.store(table, ".parquet", write), sum(counts))
 
-    def _as_declared(self, table: Table, rows: Rows) -> "pa.Table":
+    def _row_groups(self, table: Table, rows: Rows, most: int) -> Iterator["pa.Table"]:
+        """At least one, which may be empty."""
         import duckdb
         import pyarrow as pa
 
@@ -74,10 +75,18 @@ class Output:
         if table.more_columns:
             declared = {column.name for column in table.columns}
             selected += [identifier(name) for name in rows.columns if name not in declared]
-        stored = rows.project(", ".join(selected)).order(", ".join(map(identifier, table.keys))).to_arrow_table()
-        if stored.group_by(list(table.keys), use_threads=False).aggregate([]).num_rows < stored.num_rows:
-            raise RuntimeError(f"{table.name} would hold two rows with the same {', '.join(table.keys)}")
-        return stored
+        ordered = rows.project(", ".join(selected)).order(", ".join(map(identifier, table.keys)))
+        with ordered.to_arrow_reader(most) as batches:
+            last = batches.schema.empty_table()
+            for batch in batches:
+                # In this order, two rows with the same keys are neighbours.
+                checked = pa.concat_tables([last, group := pa.Table.from_batches([batch])])
+                if checked.group_by(list(table.keys), use_threads=False).aggregate([]).num_rows < checked.num_rows:
+                    raise RuntimeError(f"{table.name} would hold two rows with the same {', '.join(table.keys)}")
+                yield group
+                last = group.slice(group.num_rows - 1)
+        if not last.num_rows:
+            yield last
 
     def store(self, table: Table, suffix: str, write: Callable[[Path], Any]) -> str:
         """Have `write` make a file, and name it after its content. An equal file that is there is kept."""
