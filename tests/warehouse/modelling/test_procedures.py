@@ -1,5 +1,6 @@
 """Blends, repeats, hierarchies, applicability and cleaning, through whole studies."""
 
+import re
 import shutil
 
 import numpy as np
@@ -138,6 +139,10 @@ def test_an_unseen_class_is_outside_the_area_of_applicability(tmp_path):
     build(root)
     np.testing.assert_array_equal(as_array(root, "coalesce(reason, '')") == "not_applicable", is_outside)
     assert 0.85 < final(root, "accepted_share") < 1
+    export(Study(root))
+    page = (root / REPORT).read_text(encoding="utf-8")
+    share = re.search(r"unlike all training samples: ([\d.]+)% in 2020", page)[1]
+    assert float(share) == pytest.approx(100 * is_outside.mean(), abs=0.5)
 
 
 @pytest.mark.parametrize("is_informative", [True, False])

@@ -102,6 +102,21 @@ def test_corrections_replace_labels_and_leave_the_folds_alone(reviewed, correcte
     assert rows(corrected, "select step from label_problems where object_id = 1") == [("corrected",)]
 
 
+def test_a_confirmed_label_goes_on_testing(tmp_path):
+    labels = plots()
+    labels[0]["class"] = "heath"
+    root = small_study(tmp_path, labels, main__learners={"lda": {}})
+    build(root)
+    tested = "select count(*), count(*) filter (reference != predicted) from predictions"
+    before = rows(root, tested)
+    write_round(Study(root), year=2020, count=1)
+    (sheet,) = Round.of(Study(root))
+    fill_from_truth(sheet, gpd.GeoDataFrame({"class": ["heath"]}, geometry=[box(0, 0, 60, 90)], crs=CRS))
+    build(root)
+    assert rows(root, f"select class from {CORRECTED}") == [("heath",)]
+    assert rows(root, tested) == before and before[0][1] > 0
+
+
 def test_a_round_helps_in_a_year_that_does_not_train_and_is_scored_on_the_same_places(corrected):
     scores = frame(corrected, "from correction_rounds order by round")
     assert set(scores["scored_on"]) == {"sample", "test_labels", "unseen_groups"}

@@ -62,15 +62,13 @@ class Subject:
 
     @cached_property
     def unlike_shares(self) -> dict[int, float]:
-        """By year: the share of the classified ground that is outside the area of applicability."""
+        """By year: the share of the classified or rejected ground that is outside the area of applicability."""
         shares = {}
-        for rows in grouped(
-            sorted(self.rows("inapplicable_areas", status="classified"), key=self._age), "year", "sensor"
-        ):
+        for rows in grouped(sorted(self.rows("inapplicable_areas"), key=self._age), "year", "sensor"):
             year, sensor = rows[0]["year"], rows[0]["sensor"]
-            areas = self.rows("class_areas", zone=WHOLE_AREA, status="classified", year=year, sensor=sensor)
-            if classified := sum(row["area_m2"] for row in areas):
-                shares[year] = sum(row["area_m2"] for row in rows) / classified
+            areas = self.rows("class_areas", zone=WHOLE_AREA, year=year, sensor=sensor)
+            if scored := sum(row["area_m2"] for row in areas if row["status"] in ("classified", "rejected")):
+                shares[year] = sum(row["area_m2"] for row in rows) / scored
         return shares
 
     @property
