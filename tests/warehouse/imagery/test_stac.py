@@ -58,7 +58,7 @@ def server(tmp_path):
         try:
             yield url, folder / "requests.log"
         finally:
-            process.terminate()
+            process.kill()
 
 
 def search(root, area=AREA, **stac):
