@@ -83,7 +83,7 @@ def _clearest(source: "Observations", bands: Sequence[str], window: Window) -> t
 
 def _pictures(chips: Sequence[NDArray]) -> list[str]:
     """PNGs in base 64. They share one stretch, so that brightness means the same in all."""
-    from matplotlib.image import imsave
+    from PIL import Image
 
     values = np.hstack([chip.reshape(len(chip), -1)[:, ::3] for chip in chips])
     low, high = np.nanpercentile(values, _STRETCH_PCT, axis=1)[:, :, None, None]
@@ -91,7 +91,7 @@ def _pictures(chips: Sequence[NDArray]) -> list[str]:
     for chip in chips:
         scaled = np.nan_to_num((chip - low) / np.where(high > low, high - low, 1)).clip(0, 1)
         colours = [*np.broadcast_to(scaled, (3, *chip.shape[1:])), ~np.isnan(chip[0])]
-        imsave(buffer := io.BytesIO(), np.dstack(colours), format="png")
+        Image.fromarray((255 * np.dstack(colours)).astype(np.uint8)).save(buffer := io.BytesIO(), "png")
         pictures.append(base64.b64encode(buffer.getvalue()).decode())
     return pictures
 
