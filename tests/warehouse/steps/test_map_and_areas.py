@@ -8,7 +8,7 @@ import rasterio
 from affine import Affine
 
 from releve.sql import query
-from releve.warehouse.steps import areas
+from releve.warehouse.steps import areas, tallies
 from releve.warehouse.steps.base import CheckFailedError
 from studies import (
     BANDS,
@@ -158,7 +158,7 @@ def test_tile_size_and_threads_change_no_table(changed, tmp_path):
 def test_areas_that_do_not_add_up_fail_the_check(changed, tmp_path, monkeypatch):
     other = shutil.copytree(changed, tmp_path / "other")
     shutil.rmtree(other / "warehouse" / "class_areas")
-    monkeypatch.setattr(areas, "cell_areas_m2", lambda grid, window: np.full(window.shape, 116.5))
+    monkeypatch.setattr(tallies, "cell_areas_m2", lambda grid, window: np.full(window.shape, 116.5))
     with pytest.raises(CheckFailedError, match=r"areas_add_up. The areas of zone all add up to 664,050 m²"):
         build(other)
     monkeypatch.undo()
