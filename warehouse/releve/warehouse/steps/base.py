@@ -194,3 +194,7 @@ def register_parents(db: Database, parents: Mapping[str, str]) -> None:
 
     columns = {"class": list(parents), "parent": list(parents.values())}
     db.register("parents", pa.table({name: pa.array(texts, pa.string()) for name, texts in columns.items()}))
+
+
+def distinct(steps: Sequence[Step]) -> list[Step]:
+    return list({step.key: step for step in steps}.values())

@@ -17,7 +17,7 @@ from releve.warehouse.modelling.ensemble import Ensemble
 from releve.warehouse.parallel import in_order
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.accuracy import Accuracy
-from releve.warehouse.steps.base import Database, Step
+from releve.warehouse.steps.base import Database, Step, distinct
 from releve.warehouse.steps.features import Landscape
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.reading_features import FeatureReadingStep
@@ -53,7 +53,7 @@ class Map(FeatureReadingStep):
         if units := Units.used_by(self):
             # An object's reliability takes its class's accuracy.
             needs += [*units, self.sibling(Accuracy)]
-        return list({need.key: need for need in needs}.values())
+        return distinct(needs)
 
     def inputs(self) -> Any:
         settings = self.experiment.settings

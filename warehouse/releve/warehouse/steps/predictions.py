@@ -10,7 +10,7 @@ from releve.udfs.decision import ACCEPTED, REJECTIONS, Decision
 from releve.warehouse.modelling.budget import untuned
 from releve.warehouse.modelling.cleaning import Cleaner
 from releve.warehouse.modelling.ensemble import Ensemble
-from releve.warehouse.steps.base import Database, Step, first_row
+from releve.warehouse.steps.base import Database, Step, distinct, first_row
 from releve.warehouse.steps.features import Features, Landscape
 from releve.warehouse.steps.models import Models, Side, TrainingStep
 from releve.warehouse.storage.output import Output
@@ -34,7 +34,7 @@ class Predictions(TrainingStep):
     def needs(self) -> Sequence[Step]:
         around = [need for step in self._read_around() for need in step.needs()]
         needs = [*super().needs(), self.sibling(Models), *Landscape.instances(self.study, self.experiment), *around]
-        return list({need.key: need for need in needs}.values())
+        return distinct(needs)
 
     def inputs(self) -> Any:
         settings, analysis = self.experiment.settings, self.experiment.settings.analysis

@@ -16,7 +16,7 @@ from releve.warehouse.imagery.resampling import TILE
 from releve.warehouse.imagery.scene import Band
 from releve.warehouse.region import Region, by_tile
 from releve.warehouse.sensor import Partition, footprint
-from releve.warehouse.steps.base import Step
+from releve.warehouse.steps.base import Step, distinct
 from releve.warehouse.steps.ground_truth import Layers
 from releve.warehouse.steps.pixels import Pixels
 
@@ -98,7 +98,7 @@ def units_of(experiment: Experiment, names: Collection[str]) -> list[Any]:
 
 
 def needs_of(readings: Sequence[Reading]) -> list[Step]:
-    return list({need.key: need for reading in readings for need in reading.needs()}.values())
+    return distinct([need for reading in readings for need in reading.needs()])
 
 
 def at_cells(
