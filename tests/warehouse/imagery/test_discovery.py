@@ -8,8 +8,8 @@ from rasterio.enums import ColorInterp
 
 from rasters import days, described, discover, first_row, flat, names, noise, read, save, save_as, sentinel2_safe
 from releve.warehouse.errors import StudyError
-from releve.warehouse.imagery import discovery
-from releve.warehouse.imagery.discovery import single_band
+from releve.warehouse.imagery import grouping
+from releve.warehouse.imagery.layers import single_band
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_BANDS
 
@@ -232,7 +232,7 @@ def test_a_truncated_file_is_refused(tmp_path, driver, suffix):
 
 def test_limits_are_refused_before_any_file_is_hashed(tmp_path, monkeypatch):
     monkeypatch.setattr(InputFiles, "digest", None)
-    monkeypatch.setattr(discovery, "MAX_SCENES", 1)
+    monkeypatch.setattr(grouping, "MAX_SCENES", 1)
     save(tmp_path / "wide_2020.tif", noise(MAX_BANDS + 1))
     save(tmp_path / "long.tif", noise(2), JUNE)
     size = '<VRTDataset rasterXSize="200000" rasterYSize="200000"><GeoTransform>0,1,0,9,0,-1</GeoTransform>'
@@ -269,7 +269,7 @@ def test_numbers_are_years_only_where_ground_is_revisited(tmp_path, step, years)
 
 
 def test_too_many_scenes_are_refused_before_they_are_opened(tmp_path, monkeypatch):
-    monkeypatch.setattr("releve.warehouse.imagery.discovery.MAX_SCENES", 2)
+    monkeypatch.setattr("releve.warehouse.imagery.grouping.MAX_SCENES", 2)
     save(tmp_path / "a_2020.tif")
     for name in "cd":
         (tmp_path / f"{name}_2020.tif").touch()

@@ -5,11 +5,22 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
+from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window, parse_crs, transformer
 
 LON_LAT = "OGC:CRS84"
 # A projection's scale changes so slowly that it can be interpolated over this distance.
 _ANCHOR_SPACING_M = 10_000
+
+
+def check_crs(crs: str, section: str) -> pyproj.CRS:
+    """A coordinate system that the user wrote in this part of the study file."""
+    try:
+        return parse_crs(crs)
+    except pyproj.exceptions.CRSError:
+        raise StudyError(
+            f'crs = "{crs}" in {section} is not a known coordinate system. Use a code such as "EPSG:32633".'
+        ) from None
 
 
 def is_in_metres(crs: str) -> bool:

@@ -6,11 +6,10 @@ from datetime import date
 from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
-import pyproj
 import shapely
 
-from releve.warehouse.errors import StudyError
-from releve.warehouse.grid import Frame, Grid, Window, parse_crs
+from releve.warehouse.grid import Frame, Grid, Window
+from releve.warehouse.ground import check_crs
 from releve.warehouse.imagery.resampling import choose_method
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.imagery.spectrum import has_seam, is_dense
@@ -144,12 +143,3 @@ def frames(scenes: Iterable[Scene]) -> list[Frame]:
 
 def footprint(scenes: Iterable[Scene], crs: str) -> shapely.Geometry:
     return shapely.union_all([frame.outline(crs) for frame in frames(scenes)])
-
-
-def check_crs(crs: str, section: str) -> None:
-    try:
-        parse_crs(crs)
-    except pyproj.exceptions.CRSError:
-        raise StudyError(
-            f'crs = "{crs}" in {section} is no coordinate system. Write one such as "EPSG:32633".'
-        ) from None

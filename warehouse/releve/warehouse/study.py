@@ -14,13 +14,14 @@ from releve.sql import macros
 from releve.warehouse.errors import StudyError
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.grid import reproject_outline
-from releve.warehouse.ground import LON_LAT, is_in_metres, local_utm
-from releve.warehouse.imagery.discovery import find_scenes, single_band
+from releve.warehouse.ground import LON_LAT, check_crs, is_in_metres, local_utm
+from releve.warehouse.imagery.discovery import find_scenes
+from releve.warehouse.imagery.layers import single_band
 from releve.warehouse.imagery.preparation.simulation import simulated, source_of
 from releve.warehouse.imagery.preparation.stages import prepared
 from releve.warehouse.imagery.scene import Band, Scene
 from releve.warehouse.inputs import InputFiles
-from releve.warehouse.sensor import Partition, Sensor, check_crs, footprint
+from releve.warehouse.sensor import Partition, Sensor, footprint
 from releve.warehouse.settings.labels import FileSettings, matching_files
 from releve.warehouse.settings.study import StudySettings, read_settings
 from releve.warehouse.storage.layout import WORKING

@@ -10,8 +10,8 @@ from releve.warehouse.running.freshness import states_of
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Step
 from releve.warehouse.steps.discovery import study_steps
+from releve.warehouse.steps.optional_needs import can_do_without
 from releve.warehouse.steps.scenes import Scenes
-from releve.warehouse.steps.sparing import can_do_without
 from releve.warehouse.storage.cleanup import clean_up
 from releve.warehouse.storage.locks import COMPUTING, file_lock
 from releve.warehouse.storage.manifest import Entry, fingerprint

@@ -1,6 +1,6 @@
 """What a study's files were understood to hold, and every problem that can be found before any long work."""
 
-from releve.warehouse.check import borrowed, experiments, inputs, patches, reference, training, units
+from releve.warehouse.check import borrowed, experiments, inputs, patches, reference, training, value_ranges
 from releve.warehouse.check.findings import Findings
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow
@@ -9,27 +9,27 @@ from releve.warehouse.workflow import Workflow
 def check_study(study: Study) -> Findings:
     """Reads headers, labels and a few pixels, and changes nothing in the warehouse."""
     findings = Findings()
-    sensors_are_sound = [findings.look(inputs.sensor, study, name) for name in study.settings.sensors]
+    sensors_are_sound = [findings.run(inputs.sensor, study, name) for name in study.settings.sensors]
     if not all(sensors_are_sound):
         if study.settings.labels:
-            findings.look(inputs.labels_alone, study)
+            findings.run(inputs.labels_alone, study)
         return findings
-    findings.look(inputs.layers, study)
-    findings.look(inputs.zones, study)
-    has_labels = bool(study.settings.labels) and findings.look(inputs.labels, study)
+    findings.run(inputs.layers, study)
+    findings.run(inputs.zones, study)
+    has_labels = bool(study.settings.labels) and findings.run(inputs.labels, study)
     if has_labels:
-        findings.look(reference.check, study)
+        findings.run(reference.check, study)
     for experiment in study.experiments.values():
-        findings.look(experiments.area, experiment)
-        findings.look(patches.check, experiment)
-        if findings.look(experiments.features, experiment):
-            if findings.look(experiments.dates, experiment) and experiment.settings.trained:
-                findings.look(borrowed.check, experiment)
-            findings.look(units.check, experiment)
+        findings.run(experiments.area, experiment)
+        findings.run(patches.check, experiment)
+        if findings.run(experiments.features, experiment):
+            if findings.run(experiments.dates, experiment) and experiment.settings.trained:
+                findings.run(borrowed.check, experiment)
+            findings.run(value_ranges.check, experiment)
         if has_labels and not experiment.settings.trained:
-            findings.look(training.check, experiment)
+            findings.run(training.check, experiment)
     if not findings.problems:
-        findings.look(_work_left, study)
+        findings.run(_work_left, study)
     study.inputs.save()
     return findings
 

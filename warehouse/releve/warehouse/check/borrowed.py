@@ -1,7 +1,7 @@
 """Whether the new imagery is what an experiment's borrowed models can be asked about."""
 
 from releve.warehouse.check.findings import Findings
-from releve.warehouse.check.units import require_one_unit, usual_sizes
+from releve.warehouse.check.value_ranges import require_one_unit, usual_sizes
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.ground import nominal_cell_size_m

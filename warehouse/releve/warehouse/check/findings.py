@@ -16,7 +16,7 @@ class Findings:
     def say(self, line: str) -> None:
         self.understood.append(line)
 
-    def look(self, check: Callable[..., None], *subject: Any) -> bool:
+    def run(self, check: Callable[..., None], *subject: Any) -> bool:
         """Run one check and keep its problem, so that a user learns of all at once. Returns whether it passed."""
         try:
             check(self, *subject)

@@ -10,6 +10,7 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.modelling.blending import feature_sets
 from releve.warehouse.modelling.budget import BUDGETS, is_tuned
 from releve.warehouse.modelling.cleaning import Cleaner
+from releve.warehouse.steps.objects import objects_in_year
 
 
 def check(findings: Findings, experiment: Experiment) -> None:
@@ -21,7 +22,7 @@ def check(findings: Findings, experiment: Experiment) -> None:
             study.inputs.digest(given.path)
         elif not (study.labels.objects.area > 0).any():
             raise no_polygons(experiment)
-    _require_the_means(experiment)
+    _require_prerequisites(experiment)
     for group, patterns in settings.training.optional_features.items():
         if not any(fnmatch.filter(experiment.feature_names, pattern) for pattern in patterns):
             findings.notes.append(
@@ -53,14 +54,13 @@ def check(findings: Findings, experiment: Experiment) -> None:
     )
 
 
-def _require_the_means(experiment: Experiment) -> None:
+def _require_prerequisites(experiment: Experiment) -> None:
     """What some choices need from elsewhere in the study."""
     study, training, section = experiment.study, experiment.settings.training, experiment.section
     if Cleaner(experiment).is_used and training.vote_across_repeats:
         raise StudyError(
             f"{section} has both vote_across_repeats and [cleaning]. Each sample is then tested by other "
-            "models than its "
-            "neighbours, so the accuracy of the cleaned map could not be measured. Remove one."
+            "models than its neighbours, so the accuracy of the cleaned map could not be measured. Remove one."
         )
     if training.vote_across_repeats and study.settings.validation.repeats < 2:
         raise StudyError(
@@ -86,13 +86,11 @@ def _classes_by_year(experiment: Experiment) -> dict[int, set[str]]:
     classes: dict[int, set[str]] = {}
     with study.cursor() as db:
         db.register("objects", study.labels.as_arrow())
-        for sensor, year in experiment.sampled_partitions:
-            held = db.sql(
-                query("objects_in_year"), params={"year": year, "first_day": study.sensors[sensor].first_day(year)}
-            )
+        for partition in experiment.sampled_partitions:
+            held = objects_in_year(db, study, partition)
             found = {name for (name,) in held.filter("is_on_imagery and not is_test_only").unique("class").fetchall()}
-            if year in experiment.train_years and (usable := found & set(wanted or known)):
-                classes.setdefault(year, set()).update(usable)
+            if partition.year in experiment.train_years and (usable := found & set(wanted or known)):
+                classes.setdefault(partition.year, set()).update(usable)
         (period,) = db.sql(query("labelled_period")).fetchall()[0]
     if len(names := set().union(*classes.values())) < 2:
         raise StudyError(

@@ -4,13 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from releve.warehouse.errors import StudyError, did_you_mean, listing
-from releve.warehouse.imagery.band_names import (
-    CLOUD_MASKS,
-    band_order,
-    check_names,
-    in_nanometres,
-    name_from,
-)
+from releve.warehouse.imagery.band_names import CLOUD_MASKS, band_order, check_names, in_nanometres, name_from
 from releve.warehouse.imagery.cubes import join_cubes, refuse_unlike_cubes
 from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.side_tables import read_wavelengths

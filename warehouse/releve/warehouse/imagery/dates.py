@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from releve.warehouse.errors import StudyError
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FIELDS = {
     "Y": r"(?P<Y>(?:19|20)\d\d)",
     "y": r"(?P<y>\d\d)",
@@ -144,7 +144,7 @@ def _when(fields: dict[str, str | None]) -> When | None:
     number = {key: int(text) for key, text in fields.items() if text and text.isdigit()}
     this_year = date.today().year
     year = number.get("Y") or this_year - (this_year - number["y"]) % 100
-    month = _MONTHS.index(name[:3].lower()) + 1 if (name := fields.get("b")) else number.get("m")
+    month = MONTHS.index(name[:3].lower()) + 1 if (name := fields.get("b")) else number.get("m")
     if year > this_year + 1 or not 1 <= number.get("j", 1) <= 365 + calendar.isleap(year):
         return None
     if month is None and "j" not in number:

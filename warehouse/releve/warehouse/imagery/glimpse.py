@@ -37,10 +37,9 @@ class Glimpse(NamedTuple):
 
 
 def glimpse(raster: Raster, layer: Layer, inputs: InputFiles) -> Glimpse:
-    return glimpses(raster, layer.subdataset, inputs)[layer.index - 1]
+    """All layers of the file are looked at together, and remembered."""
+    subdataset = layer.subdataset
 
-
-def glimpses(raster: Raster, subdataset: str | None, inputs: InputFiles) -> list[Glimpse]:
     def look() -> list[Glimpse]:
         from rasterio import RasterioIOError
 
@@ -49,11 +48,11 @@ def glimpses(raster: Raster, subdataset: str | None, inputs: InputFiles) -> list
                 cells = _thinned(dataset)
             except RasterioIOError as error:
                 raise unreadable(raster.path, str(error.__cause__ or error)) from error
-        layers = [layer for layer in raster.layers if layer.subdataset == subdataset]
-        border = _border(cells[[layer.colour != "alpha" or len(layers) == 1 for layer in layers]])
-        return [_summary(cells[layer.index - 1], layer.nodata, border) for layer in layers]
+        layers = [own for own in raster.layers if own.subdataset == subdataset]
+        border = _border(cells[[own.colour != "alpha" or len(layers) == 1 for own in layers]])
+        return [_summary(cells[own.index - 1], own.nodata, border) for own in layers]
 
-    return [Glimpse(*values) for values in remembered(inputs, raster.path, f"glimpse {subdataset}", look)]
+    return Glimpse(*remembered(inputs, raster.path, f"glimpse {subdataset}", look)[layer.index - 1])
 
 
 def _thinned(dataset: "DatasetReader") -> NDArray:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-import pyproj
 from affine import Affine
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Frame, parse_crs
+from releve.warehouse.ground import check_crs
 from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_GRID_CELLS
@@ -112,13 +112,7 @@ def _frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
             f"{path} has no coordinate system. Its corner is at {corner}. Set crs beside its files in "
             'study.toml, such as crs = "EPSG:32633".'
         )
-    try:
-        is_geographic = parse_crs(crs).is_geographic
-    except pyproj.exceptions.CRSError as error:
-        raise StudyError(
-            f'crs = "{crs}", given for {path}, is no coordinate system. Write a code such as "EPSG:32633".'
-        ) from error
-    if is_geographic and (abs(transform.c) > 361 or abs(transform.f) > 91):
+    if check_crs(crs, f"the settings for {path}").is_geographic and (abs(transform.c) > 361 or abs(transform.f) > 91):
         raise StudyError(
             f"{path} is said to be in degrees ({parse_crs(crs).name}), but its corner is at {corner}. "
             "Give it its true, projected coordinate system."

@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.terrain import TERRAIN, terrain
+from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.ground import cell_steps_m
+from releve.warehouse.imagery.files import find_rasters
+from releve.warehouse.imagery.glimpse import glimpse
+from releve.warehouse.imagery.headers import read_rasters
 from releve.warehouse.imagery.reading import BandReader
 from releve.warehouse.imagery.scene import Band
+from releve.warehouse.inputs import InputFiles
 from releve.warehouse.settings.layers import LayerSettings
 
 if TYPE_CHECKING:
@@ -31,6 +36,35 @@ def layer_variables(layers: Mapping[str, LayerSettings]) -> dict[str, LayerVaria
         if layer.kind == "elevation":
             variables.update({f"{name}_{kind}": LayerVariable(name, kind) for kind in TERRAIN})
     return variables
+
+
+def single_band(
+    path: str, inputs: InputFiles, band: int = 1, crs: str | None = None, nodata: float | None = None
+) -> list[Band]:
+    """One band of a file, or of each tile of a mosaic. An evident fill value is nodata even if undeclared."""
+    tiles = []
+    for file in find_rasters([path], inputs):
+        layers = [(raster, layer) for raster in read_rasters(file, inputs, crs) for layer in raster.layers]
+        if not 1 <= band <= len(layers):
+            raise StudyError(f"{file} has no band {band}. Set band to a number from 1 to {len(layers)}.")
+        raster, layer = layers[band - 1]
+        fills = {layer.nodata, nodata, glimpse(raster, layer, inputs).stray_fill}
+        tiles.append(
+            Band(
+                "value",
+                file,
+                layer.index,
+                raster.frame,
+                layer.dtype,
+                raster.digest(inputs),
+                layer.subdataset,
+                nodata=tuple(sorted(value for value in fills if value is not None)),
+                has_mask=raster.mask == "mask" or (raster.mask == "alpha" and len(layers) == 2),
+                scale=layer.scale,
+                offset=layer.offset,
+            )
+        )
+    return tiles
 
 
 class Mosaic:

@@ -6,12 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from releve.warehouse.errors import listing
-from releve.warehouse.imagery.band_names import (
-    BAND_WORD,
-    band_word,
-    name_from,
-    numbered,
-)
+from releve.warehouse.imagery.band_names import BAND_WORD, band_word, name_from, numbered
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.glimpse import glimpse
 from releve.warehouse.imagery.headers import Layer, Raster

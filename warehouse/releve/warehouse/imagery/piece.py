@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from releve.warehouse.imagery.band_names import (
-    NOT_MEASURED,
-)
+from releve.warehouse.imagery.band_names import NOT_MEASURED
 from releve.warehouse.imagery.dates import When
 from releve.warehouse.imagery.headers import Layer, Raster
 from releve.warehouse.imagery.products import Product, ProductBand

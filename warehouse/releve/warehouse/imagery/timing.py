@@ -26,7 +26,6 @@ class UndatedError(StudyError):
     """Nothing says when these files were taken."""
 
     def __init__(self, paths: Sequence[str], source: str) -> None:
-        self.paths = paths
         looked = "names, band descriptions or tags" if source == "auto" else source
         super().__init__(
             f"{listing(paths, 3)}: no date{'' if source == 'none' else f' was found in {looked}'}. Set year for this "

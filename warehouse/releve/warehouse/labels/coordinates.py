@@ -9,36 +9,15 @@ import pyproj
 import shapely
 
 from releve.warehouse.errors import StudyError, listing
+from releve.warehouse.ground import check_crs
 from releve.warehouse.settings.labels import VectorSettings
 from releve.warehouse.tabular import find_column, is_missing, match_column, parse_numbers, refuse_first
 
 LONGITUDES = ("longitude", "lon", "long", "lng", "decimal_longitude", "longitude_dd", "lon_dd", "long_dd")
 LATITUDES = ("latitude", "lat", "decimal_latitude", "latitude_dd", "lat_dd")
 EASTINGS = ("x", "easting", "east", "point_x", "x_coord", "coord_x", "utm_x", "x_utm", "utm_e", "utm_easting")
-NORTHINGS = (
-    "y",
-    "northing",
-    "north",
-    "point_y",
-    "y_coord",
-    "coord_y",
-    "utm_y",
-    "y_utm",
-    "utm_n",
-    "utm_northing",
-)
+NORTHINGS = ("y", "northing", "north", "point_y", "y_coord", "coord_y", "utm_y", "y_utm", "utm_n", "utm_northing")
 WKT = re.compile(r"(MULTI)?(POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION)\s*Z?M?\s*\(", re.IGNORECASE)
-
-
-def parse_crs(settings: VectorSettings, section: str) -> pyproj.CRS | None:
-    if settings.crs is None:
-        return None
-    try:
-        return pyproj.CRS.from_user_input(settings.crs)
-    except pyproj.exceptions.CRSError as error:
-        raise StudyError(
-            f'crs = "{settings.crs}" under {section} is not a known coordinate system. Use a code such as "EPSG:32633".'
-        ) from error
 
 
 def coordinate_columns(table: pd.DataFrame, settings: VectorSettings, section: str) -> dict[str, str]:
@@ -52,7 +31,7 @@ def coordinate_columns(table: pd.DataFrame, settings: VectorSettings, section: s
     if as_wkt:
         return {"wkt_column": as_wkt[0]}
     pairs = [(LONGITUDES, LATITUDES), (EASTINGS, NORTHINGS)]
-    crs = parse_crs(settings, section)
+    crs = _given_crs(settings, section)
     for x_names, y_names in reversed(pairs) if crs and crs.is_projected else pairs:
         x, y = match_column(table.columns, *x_names), match_column(table.columns, *y_names)
         if x and y:
@@ -77,7 +56,7 @@ def locate(table: pd.DataFrame, settings: VectorSettings, section: str) -> gpd.G
         x, y = columns["x_column"], columns["y_column"]
         if match_column([x], *LATITUDES) and match_column([y], *LONGITUDES):
             raise StudyError(f"x_column is the longitude and y_column the latitude. Swap them under {section}.")
-        given = parse_crs(settings, section)
+        given = _given_crs(settings, section)
         is_lon_lat = match_column([x], *LONGITUDES) and match_column([y], *LATITUDES)
         crs = "EPSG:4326" if is_lon_lat else None
         in_degrees = given.is_geographic if given else is_lon_lat
@@ -95,7 +74,7 @@ def locate(table: pd.DataFrame, settings: VectorSettings, section: str) -> gpd.G
 
 def with_checked_crs(shapes: gpd.GeoDataFrame, settings: VectorSettings, section: str) -> gpd.GeoDataFrame:
     """The shapes in the CRS that the settings give, else the file's, provided that their numbers fit it."""
-    crs = parse_crs(settings, section) or shapes.crs
+    crs = _given_crs(settings, section) or shapes.crs
     bounds = shapes.geometry.dropna().bounds
     x, y = bounds[["minx", "maxx"]].abs().max(axis=1), bounds[["miny", "maxy"]].abs().max(axis=1)
     is_not_degrees = (x > 360) | (y > 90.001)
@@ -120,3 +99,7 @@ def with_checked_crs(shapes: gpd.GeoDataFrame, settings: VectorSettings, section
         problem = "is not a longitude and latitude. Check for swapped columns or a lost decimal mark."
         refuse_first(pairs, is_not_degrees, settings.path, problem)
     return shapes.set_crs(crs, allow_override=True)
+
+
+def _given_crs(settings: VectorSettings, section: str) -> pyproj.CRS | None:
+    return None if settings.crs is None else check_crs(settings.crs, section)

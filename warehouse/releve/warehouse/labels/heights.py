@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.ground import nominal_cell_size_m
-from releve.warehouse.imagery.discovery import single_band
-from releve.warehouse.imagery.layers import Mosaic
+from releve.warehouse.imagery.layers import Mosaic, single_band
 from releve.warehouse.imagery.scene import Band
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.labels.raster import is_raster

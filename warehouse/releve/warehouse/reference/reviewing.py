@@ -12,7 +12,7 @@ from releve.warehouse.reference.contact_sheet import CONTACT_SHEET, write_contac
 from releve.warehouse.reference.current import choose_experiment, keep_scores, require_current
 from releve.warehouse.reference.ground import meets_any
 from releve.warehouse.reference.rounds import Round
-from releve.warehouse.steps.ground_truth import Objects
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.review import ReviewQueue
 from releve.warehouse.study import Study
 from releve.warehouse.workflow import Workflow

@@ -6,7 +6,7 @@ from typing import Any
 
 from releve.sql import literal
 from releve.warehouse.access import open_catalog
-from releve.warehouse.check.units import some_bands, usual_sizes
+from releve.warehouse.check.value_ranges import some_bands, usual_sizes
 from releve.warehouse.errors import StudyError, did_you_mean, listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import month_day

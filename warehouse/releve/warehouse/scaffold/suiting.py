@@ -85,11 +85,11 @@ def suited_to_sensor(recipe: dict[str, Any], sensor: Sensor, notes: list[str]) -
         leave_out_partial_years(experiment, sensor, notes)
     if features.get("texture", {}).get("of") == []:
         most = min(_DESCRIBED_BANDS, max(_DESCRIBED_IMAGES // len(features["windows"] or [""]), 1))
-        features["texture"]["of"] = _telling_bands(sensor, most)
+        features["texture"]["of"] = _texture_bands(sensor, most)
     return experiment
 
 
-def _telling_bands(sensor: Sensor, most: int) -> Sequence[str]:
+def _texture_bands(sensor: Sensor, most: int) -> Sequence[str]:
     """Those that usually tell land covers apart, and then others from across the spectrum."""
     by_symbol, names = {band.symbol: name for name, band in sensor.bands.items()}, list(sensor.bands)
     usual = [by_symbol[symbol] for symbol in ("N", "R", "S1", "G", "B") if symbol in by_symbol]
@@ -103,7 +103,6 @@ def leave_out_partial_years(experiment: dict[str, Any], sensor: Sensor, notes: l
         notes.append(
             f"{sensor.name} covers only part of the season in {listing(partial)}, which would show as false change. "
             "That is left out of map_years. If the season runs over New Year, give its first month as "
-            "year_starts under "
-            f"[sensors.{sensor.name}], and adjust the windows."
+            f"year_starts under [sensors.{sensor.name}], and adjust the windows."
         )
         experiment["map_years"] = whole

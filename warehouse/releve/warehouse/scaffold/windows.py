@@ -7,13 +7,13 @@ from datetime import date
 import numpy as np
 
 from releve.warehouse.features.calendar import Span
+from releve.warehouse.imagery.dates import MONTHS
 from releve.warehouse.sensor import Sensor
 from releve.warehouse.settings.features import Period
 
 _MOST_WINDOWS = 6
 _MOST_FEATURES = 1_000
 _FEW_DATES = 12
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
@@ -39,7 +39,7 @@ def suggest_windows(sensor: Sensor) -> dict[str, tuple[str, str]]:
 
 
 def window_of_day(day: date) -> tuple[str, Period]:
-    return f"{_MONTHS[day.month - 1]}{day.day}", (f"{day:%m-%d}", f"{day:%m-%d}")
+    return f"{MONTHS[day.month - 1]}{day.day}", (f"{day:%m-%d}", f"{day:%m-%d}")
 
 
 def whole_years(sensor: Sensor, windows: Mapping[str, Period]) -> list[int]:
@@ -55,5 +55,5 @@ def whole_years(sensor: Sensor, windows: Mapping[str, Period]) -> list[int]:
 
 def _window(first: int, last: int, year_starts: int) -> tuple[str, tuple[str, str]]:
     first, last = ((month + year_starts - 1) % 12 + 1 for month in (first, last))
-    name = "_".join(dict.fromkeys((_MONTHS[first - 1], _MONTHS[last - 1])))
+    name = "_".join(dict.fromkeys((MONTHS[first - 1], MONTHS[last - 1])))
     return name, (f"{first:02}-01", f"{last:02}-{calendar.monthrange(2000, last)[1]}")

@@ -12,9 +12,9 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.ground import polygon_area_m2
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Check, Database, PartitionedStep, Step, first_row, register_parents
-from releve.warehouse.steps.ground_truth import Zones
 from releve.warehouse.steps.map import Map
 from releve.warehouse.steps.tallies import TallyStep
+from releve.warehouse.steps.zones import Zones
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
 from releve.warehouse.tables.maps import (

@@ -14,7 +14,7 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, day_of_year
 from releve.warehouse.region import Region, on_grid
 from releve.warehouse.steps.base import Database, Step
-from releve.warehouse.steps.ground_truth import Objects
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.pixels import Pixels
 from releve.warehouse.steps.reading import at_cells
 from releve.warehouse.storage.manifest import fingerprint

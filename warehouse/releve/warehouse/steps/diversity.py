@@ -9,9 +9,9 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
-from releve.warehouse.steps.ground_truth import Zones
 from releve.warehouse.steps.map import Map
 from releve.warehouse.steps.tallies import named_classes
+from releve.warehouse.steps.zones import Zones
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.summaries import ABUNDANCE, ABUNDANCE_DIFFERENCES, DIVERSITY
 

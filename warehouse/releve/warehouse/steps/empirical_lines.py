@@ -65,7 +65,7 @@ class EmpiricalLines(SensorStep):
                 values = np.array([targets.measure(reader, scenes, name) for name in names])
                 known = np.array([targets.reflectances[name] for name in names])
                 fits = zip(targets.bands, map(fit_line, values.T, known.T), strict=True)
-                lines = _sound({band: line for band, line in fits if band.name in held}, scenes[0], targets, out)
+                lines = _checked({band: line for band, line in fits if band.name in held}, scenes[0], targets, out)
                 for band, line in lines.items():
                     rows.append({"date": day, "band": band.name, "wavelength_nm": band.wavelength_nm, **line._asdict()})
         out.write(EMPIRICAL_LINES, rows)
@@ -74,7 +74,7 @@ class EmpiricalLines(SensorStep):
         return first_row(db, "select min(n_targets) as targets, median(rmse) as median_rmse from empirical_lines")
 
 
-def _sound(fits: Mapping[Band, Line | None], scene: Scene, targets: Targets, out: Output) -> dict[Band, Line]:
+def _checked(fits: Mapping[Band, Line | None], scene: Scene, targets: Targets, out: Output) -> dict[Band, Line]:
     lines = {band: line for band, line in fits.items() if line}
     if lacking := [described(band) for band in fits if band not in lines]:
         raise StudyError(

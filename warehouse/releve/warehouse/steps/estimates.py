@@ -17,8 +17,8 @@ from releve.warehouse.reference.population import Population, classes_at
 from releve.warehouse.reference.samples import Sample
 from releve.warehouse.region import values_at
 from releve.warehouse.steps.base import Database, Step
-from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.map import Map
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.splits import Splits
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study

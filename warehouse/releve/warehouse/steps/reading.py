@@ -17,7 +17,7 @@ from releve.warehouse.imagery.scene import Band
 from releve.warehouse.region import Region, by_tile
 from releve.warehouse.sensor import Partition, footprint
 from releve.warehouse.steps.base import Step, distinct
-from releve.warehouse.steps.ground_truth import Layers
+from releve.warehouse.steps.layers import Layers
 from releve.warehouse.steps.pixels import Pixels
 
 if TYPE_CHECKING:

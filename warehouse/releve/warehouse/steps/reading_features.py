@@ -12,7 +12,7 @@ from releve.warehouse.steps.best_dates import BestDates
 from releve.warehouse.steps.components import Components
 from releve.warehouse.steps.days import Days
 from releve.warehouse.steps.grey_scale import GreyScale
-from releve.warehouse.steps.ground_truth import Layers
+from releve.warehouse.steps.layers import Layers
 from releve.warehouse.steps.mask_thresholds import MaskThresholds
 from releve.warehouse.steps.reading import Reading
 

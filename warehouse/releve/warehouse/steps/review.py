@@ -13,8 +13,8 @@ from releve.warehouse.reference.places import judged_cells, spread_out, square_s
 from releve.warehouse.reference.samples import Sample
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Database, PartitionedStep, Step
-from releve.warehouse.steps.ground_truth import Objects
 from releve.warehouse.steps.map import Map
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.predictions import OUT_OF_BAG, TEST_LABELS, UNSEEN_GROUPS, Predictions
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.storage.maps import outcome_table

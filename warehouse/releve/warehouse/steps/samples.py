@@ -15,7 +15,7 @@ from releve.warehouse.labels.candidates import Candidates
 from releve.warehouse.labels.losses import MIXED, sampling_reasons
 from releve.warehouse.region import off_grid
 from releve.warehouse.steps.base import Database, Step, first_row
-from releve.warehouse.steps.ground_truth import Objects
+from releve.warehouse.steps.objects import Objects, objects_in_year
 from releve.warehouse.steps.reading_features import FeatureReadingStep
 from releve.warehouse.steps.units import Units
 from releve.warehouse.storage.output import Output
@@ -42,8 +42,7 @@ class Samples(FeatureReadingStep):
         import pyarrow as pa
 
         (sensor, year), settings = self.partition, self.experiment.settings
-        period = {"year": year, "first_day": self.study.sensors[sensor].first_day(year)}
-        db.register("labels", db.sql(query("objects_in_year"), params=period))
+        db.register("labels", objects_in_year(db, self.study, self.partition))
         labels = db.sql("select object_id, class, st_aswkb(geometry) as wkb from labels order by 1").to_arrow_table()
         ids = labels["object_id"].to_numpy()
         candidates = Candidates(

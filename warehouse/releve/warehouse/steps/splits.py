@@ -7,7 +7,7 @@ from releve.sql import query
 from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.labels.losses import NO_YEAR, sampling_reasons
 from releve.warehouse.steps.base import Check, Database, Step, first_row
-from releve.warehouse.steps.ground_truth import Objects
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.samples import Samples
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.inputs import LABEL_PROBLEMS
@@ -51,10 +51,9 @@ class Splits(Step):
                 out.entry.notes.append(f"In {self.experiment.name}, these classes {note}: {listing(names)}.")
         if outvoted := first_row(db, "select count(*) as n from label_problems where step = 'outvoted'")["n"]:
             out.entry.notes.append(
-                f"In {self.experiment.name}, {outvoted:,} labels lie on cells that have another class on as "
-                "many or more "
-                "dates of the year, and are left out there: a year has one map. To keep one survey, set dates under "
-                "[[labels]]."
+                f"In {self.experiment.name}, {outvoted:,} labels lie on cells that have another class on as many or "
+                "more dates of the year, and are left out there: a year has one map. To keep one survey, set dates "
+                "under [[labels]]."
             )
 
     def problems(self, db: Database) -> list[str]:

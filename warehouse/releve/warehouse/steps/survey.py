@@ -13,9 +13,10 @@ from releve.warehouse.region import on_grid, values_at
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.areas import ClassAreas
 from releve.warehouse.steps.base import Database, PartitionedStep, Step, first_row
-from releve.warehouse.steps.ground_truth import Objects, Zones
 from releve.warehouse.steps.map import Map
+from releve.warehouse.steps.objects import Objects
 from releve.warehouse.steps.tallies import TallyStep
+from releve.warehouse.steps.zones import Zones
 from releve.warehouse.storage.output import Output
 from releve.warehouse.study import Study
 from releve.warehouse.tables.survey import HABITAT_INDICATORS, PLOT_PHASES

@@ -2,10 +2,9 @@
 
 from functools import lru_cache
 
-from releve.sql import query
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Step
-from releve.warehouse.steps.ground_truth import Objects
+from releve.warehouse.steps.objects import Objects, objects_in_year
 from releve.warehouse.study import Study
 from releve.warehouse.tables.learning import FEATURES, MODELS, SAMPLES, SPLITS
 
@@ -22,7 +21,6 @@ def can_do_without(step: Step, need: Step) -> bool:
 
 @lru_cache(maxsize=32)
 def _has_labels(study: Study, partition: Partition, _objects_digest: str) -> bool:
-    (sensor, year), objects = partition, Objects(study)
-    period = {"year": year, "first_day": study.sensors[sensor].first_day(year)}
+    objects = Objects(study)
     with objects.database(objects.entry) as db:
-        return bool(db.sql(query("objects_in_year"), params=period).limit(1).fetchall())
+        return bool(objects_in_year(db, study, partition).limit(1).fetchall())
