@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 
@@ -9,9 +10,12 @@ from rasterio.enums import ColorInterp
 from rasters import days, described, discover, first_row, flat, names, noise, read, save, save_as, sentinel2_safe
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery import grouping
+from releve.warehouse.imagery.describe import describe_imagery
+from releve.warehouse.imagery.discovery import find_scenes
 from releve.warehouse.imagery.layers import single_band
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_BANDS
+from releve.warehouse.settings.sensor import SensorSettings
 
 JUNE = ["2020-06-01", "2020-06-11"]
 
@@ -275,3 +279,29 @@ def test_too_many_scenes_are_refused_before_they_are_opened(tmp_path, monkeypatc
         (tmp_path / f"{name}_2020.tif").touch()
     with pytest.raises(StudyError, match="limit of 2 with 3 scenes"):
         discover(tmp_path)
+
+
+def test_the_year_given_to_init_leaves_images_their_own(tmp_path):
+    save(tmp_path / "2018" / "north.tif")
+    save(tmp_path / "2021" / "south.tif", east=1000)
+    sensors, notes = describe_imagery(["."], InputFiles(tmp_path), year=2021)
+    assert sensors["imagery"].year is None and any("not from --year" in note for note in notes)
+    assert days(described(tmp_path, year=2021)["imagery"][1]) == [2018, 2021]
+    assert discover(tmp_path, year=2021).notes == ["The numbers in 2018 are not taken as years, since year is 2021."]
+
+
+def test_a_layers_crs_replaces_a_wrong_one(tmp_path):
+    save(tmp_path / "dem.tif", noise(1), crs="EPSG:32632")
+    [given] = single_band("dem.tif", InputFiles(tmp_path), crs="EPSG:32633")
+    [own] = single_band("dem.tif", InputFiles(tmp_path), default_crs="EPSG:32633")
+    assert (given.frame.crs, own.frame.crs) == ("EPSG:32633", "EPSG:32632")
+
+
+def test_each_file_is_hashed_once_and_only_when_new(tmp_path, monkeypatch):
+    for day in JUNE:
+        save(tmp_path / f"{day}.tif")
+    hashed, file_digest = [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda file, name: hashed.append(file.name) or file_digest(file, name))
+    inputs = InputFiles(tmp_path)
+    first, second = (find_scenes("test", SensorSettings(files="."), inputs, threads=2) for _ in range(2))
+    assert first == second and len(hashed) == 2

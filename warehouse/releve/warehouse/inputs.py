@@ -6,11 +6,13 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from releve.warehouse.errors import StudyError, did_you_mean
+from releve.warehouse.imagery.errors import UnusableImageryError
+from releve.warehouse.parallel import in_order
 
 T = TypeVar("T")
 
@@ -61,17 +63,15 @@ class InputFiles:
         """Identifies the content of a file and its sidecars, or of a folder, whatever it is called."""
         return self.remember(path, "digest", lambda: _content_digest(_parts(str(self.path(path)))))
 
+    def digests(self, paths: Iterable[str], threads: int) -> dict[str, str]:
+        """As `digest`, with the files that are new or changed read side by side."""
+        known = {path: self._entry(path).get("digest", "") for path in dict.fromkeys(paths)}
+        new = [path for path, digest in known.items() if not digest]
+        return (known | dict(zip(new, in_order(self.digest, new, threads), strict=True))) if new else known
+
     def remember(self, path: str | Path, fact: str, find_out: Callable[[], T]) -> T:
         """A fact about a file, in JSON's types, found out again only once the file or a sidecar changes."""
-        whole = str(self.path(path))
-        parts = _parts(whole)
-        if not parts:
-            raise self.missing(path)
-        stamp = [[role, status.st_size, status.st_mtime_ns] for role, (_, status) in parts.items()]
-        entry = self._entries.get(self.text(whole))
-        if entry is None or entry["stamp"] != stamp:
-            entry = self._entries[self.text(whole)] = {"stamp": stamp}
-        return self._fact(entry, fact, find_out)
+        return self._fact(self._entry(path), fact, find_out)
 
     def remember_remote(self, url: str, fact: str, find_out: Callable[[], T]) -> T:
         """A fact about a published file, which is taken never to change."""
@@ -96,6 +96,18 @@ class InputFiles:
             draft.write_text(json.dumps({f"version {CACHE_VERSION}": self._entries}))
             draft.replace(self._cache_file)
             self._is_changed = False
+
+    def _entry(self, path: str | Path) -> dict[str, Any]:
+        """What is remembered about the file as it is now."""
+        whole = str(self.path(path))
+        parts = _parts(whole)
+        if not parts:
+            raise self.missing(path)
+        stamp = [[role, status.st_size, status.st_mtime_ns] for role, (_, status) in parts.items()]
+        entry = self._entries.get(self.text(whole))
+        if entry is None or entry["stamp"] != stamp:
+            entry = self._entries[self.text(whole)] = {"stamp": stamp}
+        return entry
 
     def _fact(self, entry: dict[str, Any], fact: str, find_out: Callable[[], T]) -> T:
         if fact not in entry:
@@ -134,5 +146,7 @@ def _content_digest(parts: dict[str, tuple[str, os.stat_result]]) -> str:
                 with Path(file).open("rb") as content:
                     digest.update(role.encode() + hashlib.file_digest(content, "sha256").digest())
         except OSError as error:
-            raise StudyError(f"{file} cannot be read: {error.strerror}. Check its permissions.") from error
+            raise UnusableImageryError(
+                f"{file} cannot be read: {error.strerror}. Check its permissions.", file
+            ) from error
     return digest.hexdigest()[:32]

@@ -54,7 +54,8 @@ class Study:
             if source := source_of(name, self.settings.sensors):
                 sensor = simulated(name, settings, self.sensor(source), self.inputs)
             else:
-                found = find_scenes(name, settings, self.inputs, self.boundary(LON_LAT) if settings.stac else None)
+                area = self.boundary(LON_LAT) if settings.stac else None
+                found = find_scenes(name, settings, self.inputs, area, self.threads)
                 sensor = Sensor(name, settings, found.scenes, list(found.notes))
             self._sensors[name] = prepared(sensor)
             self.inputs.save()
@@ -78,7 +79,9 @@ class Study:
         return {
             name: tuple(
                 replace(band, is_categorical=layer.kind == "classes")
-                for band in single_band(layer.path, self.inputs, layer.band, layer.crs, layer.nodata)
+                for band in single_band(
+                    layer.path, self.inputs, layer.band, layer.crs, layer.nodata, threads=self.threads
+                )
             )
             for name, layer in self.settings.layers.items()
         }

@@ -11,6 +11,7 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import Span, calendar_of
 from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.ground import polygon_area_m2
+from releve.warehouse.imagery.errors import UnusableImageryError
 from releve.warehouse.limits import MAX_SUBSETS
 from releve.warehouse.sensor import Partition
 
@@ -65,9 +66,10 @@ def dates(findings: Findings, experiment: Experiment) -> None:
         scenes = experiment.study.sensors[partition.sensor].scenes_by_year[partition.year].values()
         held = {band.name for scene in scenes for band in scene.bands}
         if missing := [band for band in experiment.plan.bands_read() if band not in held]:
-            raise StudyError(
+            raise UnusableImageryError(
                 f"No scene of {partition} has {listing(missing)}, which {experiment.section} uses. Add the files, or "
-                "leave the band out of its features, or the year out of its train_years and map_years."
+                "leave the band out of its features, or the year out of its train_years and map_years.",
+                partition=partition,
             )
     for partition in () if settings.least_cloudy or settings.dates == "all" else experiment.mapped_partitions:
         windows = _calendar(experiment, partition).dates[0]

@@ -11,7 +11,11 @@ from releve.warehouse.errors import StudyError
 class Findings:
     understood: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    errors: list[StudyError] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        return [str(error) for error in self.errors]
 
     def say(self, line: str) -> None:
         self.understood.append(line)
@@ -22,7 +26,7 @@ class Findings:
             check(self, *subject)
         except StudyError as error:
             if str(error) not in self.problems:
-                self.problems.append(str(error))
+                self.errors.append(error)
             return False
         return True
 

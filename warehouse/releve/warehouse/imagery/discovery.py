@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from typing import NamedTuple
 
 import shapely
@@ -13,7 +12,7 @@ from releve.warehouse.imagery import band_names
 from releve.warehouse.imagery.calibration import calibrate
 from releve.warehouse.imagery.files import find_rasters
 from releve.warehouse.imagery.grouping import arrange, refuse_too_many_files
-from releve.warehouse.imagery.headers import read_rasters
+from releve.warehouse.imagery.headers import raster_digests, read_rasters
 from releve.warehouse.imagery.piece import Piece
 from releve.warehouse.imagery.products import Encoding
 from releve.warehouse.imagery.scene import Band, Scene
@@ -29,7 +28,7 @@ class Discovery(NamedTuple):
 
 
 def find_scenes(
-    name: str, settings: SensorSettings, inputs: InputFiles, area: shapely.Geometry | None = None
+    name: str, settings: SensorSettings, inputs: InputFiles, area: shapely.Geometry | None = None, threads: int = 1
 ) -> Discovery:
     """`area`, in longitude and latitude, narrows a STAC search."""
     notes: list[str] = []
@@ -54,11 +53,11 @@ def find_scenes(
     _check_measured(name, groups, codes, notes)
     encodings = calibrate(groups, codes, settings, inputs, notes)
     symbols = _symbols([piece for group in groups for piece in group if piece.name not in codes])
-    digest = cache(lambda raster: raster.digest(inputs))
+    digests = raster_digests([piece.raster for group in groups for piece in group], inputs, threads)
     scenes = []
     for group, quality in zip(groups, rules, strict=True):
         bands = tuple(
-            _band(piece, digest(piece.raster), encodings.get(piece), settings, symbols.get(piece.name))
+            _band(piece, digests[piece.raster], encodings.get(piece), settings, symbols.get(piece.name))
             for piece in sorted(group, key=lambda piece: (piece.name in codes, band_names.band_order(piece.name)))
         )
         when = group[0].when

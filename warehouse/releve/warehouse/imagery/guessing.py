@@ -92,7 +92,10 @@ def _time_keys(
             )
         return {"year": year}
     if year is not None and timed(year=year) != timed():
-        return {"year": year}
+        notes.append(
+            f"Images such as {rasters[0].name} take their year from the names of files or folders, and not from "
+            f"--year. If those numbers are no years, set year = {year} for their sensor."
+        )
     return next(({"dates": one} for one in ("names", "tags") if works(dates=one) and timed(dates=one) == timed()), {})
 
 

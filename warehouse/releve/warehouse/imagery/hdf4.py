@@ -50,7 +50,7 @@ def _opened(path: Path) -> Iterator[Any]:
         from pyhdf.SD import SD
     except ImportError as error:
         raise StudyError(
-            f'{path.name} is an HDF4 file, which needs an extra. Install it with: pip install "releve[hdf4]"'
+            f'{path.name} is an HDF4 file, which needs an extra. In Relevé\'s folder, run: pip install ".[hdf4]"'
         ) from error
     with _LIBRARY_LOCK:
         try:

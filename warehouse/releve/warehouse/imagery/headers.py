@@ -1,7 +1,7 @@
 """What a raster says about itself. It is read once, and remembered until the file changes."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,7 @@ from affine import Affine
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Frame, parse_crs
 from releve.warehouse.ground import check_crs
+from releve.warehouse.imagery.errors import UnusableImageryError
 from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.limits import MAX_GRID_CELLS
@@ -59,11 +60,18 @@ class Raster:
     def folders(self) -> list[str]:
         return bare(self.path).split("/")[:-1]
 
-    def digest(self, inputs: InputFiles) -> str:
-        if not is_url(self.path) and not self.sources:
-            return inputs.digest(self.path)
-        parts = [bare(path) if is_url(path) else inputs.digest(path) for path in (self.path, *self.sources)]
-        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:32]
+
+def raster_digests(rasters: Sequence[Raster], inputs: InputFiles, threads: int) -> dict[Raster, str]:
+    """A virtual raster's covers its sources too. A remote file is known by its address."""
+    files = {raster: [raster.path, *raster.sources] for raster in rasters}
+    local = inputs.digests((path for paths in files.values() for path in paths if not is_url(path)), threads)
+
+    def digest(paths: list[str]) -> str:
+        if len(paths) == 1 and paths[0] in local:
+            return local[paths[0]]
+        return hashlib.sha256("\n".join(local.get(path) or bare(path) for path in paths).encode()).hexdigest()[:32]
+
+    return {raster: digest(paths) for raster, paths in files.items()}
 
 
 def bare(path: str) -> str:
@@ -75,8 +83,11 @@ def remembered(inputs: InputFiles, path: str, fact: str, find_out: Callable[[], 
     return (inputs.remember_remote if is_url(path) else inputs.remember)(bare(path), fact, find_out)
 
 
-def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[Raster]:
-    """The raster in a file, or several where an HDF file has several grids. `crs` fills in a missing one."""
+def read_rasters(path: str, inputs: InputFiles, default_crs: str | None = None, crs: str | None = None) -> list[Raster]:
+    """The raster in a file, or several where an HDF file has several grids.
+
+    `default_crs` fills in a missing coordinate system, and `crs` also replaces the file's own.
+    """
 
     def probe() -> list[dict[str, Any]]:
         from releve.warehouse.imagery import probing
@@ -86,7 +97,7 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     return [
         Raster(
             path,
-            _frame(path, header, crs),
+            _frame(path, header, crs or header["crs"] or default_crs),
             [Layer(**layer) for layer in header["layers"]],
             **{key: header[key] for key in ("mask", "tags", "sources") if key in header},
         )
@@ -94,23 +105,24 @@ def read_rasters(path: str, inputs: InputFiles, crs: str | None = None) -> list[
     ]
 
 
-def _frame(path: str, header: dict[str, Any], given_crs: str | None) -> Frame:
+def _frame(path: str, header: dict[str, Any], crs: str | None) -> Frame:
     transform, width, height = Affine(*header["transform"]), header["width"], header["height"]
     if transform.is_identity or transform.is_degenerate:
-        raise StudyError(
+        raise UnusableImageryError(
             f"{path} is not georeferenced: it does not say where its cells lie. Put its world file beside it, "
-            "or orthorectify it first (with gdalwarp if it has control points or RPCs)."
+            "or orthorectify it first (with gdalwarp if it has control points or RPCs).",
+            path,
         )
     if width * height > MAX_GRID_CELLS:
         raise StudyError(
             f"{path} has {width:,} x {height:,} cells, above the limit of {MAX_GRID_CELLS:,}. Cut it to the study area."
         )
-    crs = header["crs"] or given_crs
     corner = f"x {transform.c:,.10g}, y {transform.f:,.10g}"
     if not crs:
-        raise StudyError(
+        raise UnusableImageryError(
             f"{path} has no coordinate system. Its corner is at {corner}. Set crs beside its files in "
-            'study.toml, such as crs = "EPSG:32633".'
+            'study.toml, such as crs = "EPSG:32633".',
+            path,
         )
     if check_crs(crs, f"the settings for {path}").is_geographic and (abs(transform.c) > 361 or abs(transform.f) > 91):
         raise StudyError(

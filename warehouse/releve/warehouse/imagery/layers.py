@@ -13,7 +13,7 @@ from releve.warehouse.grid import Grid, Window
 from releve.warehouse.ground import cell_steps_m
 from releve.warehouse.imagery.files import find_rasters
 from releve.warehouse.imagery.glimpse import glimpse
-from releve.warehouse.imagery.headers import read_rasters
+from releve.warehouse.imagery.headers import raster_digests, read_rasters
 from releve.warehouse.imagery.reading import BandReader
 from releve.warehouse.imagery.scene import Band
 from releve.warehouse.inputs import InputFiles
@@ -39,32 +39,39 @@ def layer_variables(layers: Mapping[str, LayerSettings]) -> dict[str, LayerVaria
 
 
 def single_band(
-    path: str, inputs: InputFiles, band: int = 1, crs: str | None = None, nodata: float | None = None
+    path: str,
+    inputs: InputFiles,
+    band: int = 1,
+    crs: str | None = None,
+    nodata: float | None = None,
+    default_crs: str | None = None,
+    threads: int = 1,
 ) -> list[Band]:
     """One band of a file, or of each tile of a mosaic. An evident fill value is nodata even if undeclared."""
-    tiles = []
+    chosen = {}
     for file in find_rasters([path], inputs):
-        layers = [(raster, layer) for raster in read_rasters(file, inputs, crs) for layer in raster.layers]
+        layers = [(raster, layer) for raster in read_rasters(file, inputs, default_crs, crs) for layer in raster.layers]
         if not 1 <= band <= len(layers):
             raise StudyError(f"{file} has no band {band}. Set band to a number from 1 to {len(layers)}.")
         raster, layer = layers[band - 1]
-        fills = {layer.nodata, nodata, glimpse(raster, layer, inputs).stray_fill}
-        tiles.append(
-            Band(
-                "value",
-                file,
-                layer.index,
-                raster.frame,
-                layer.dtype,
-                raster.digest(inputs),
-                layer.subdataset,
-                nodata=tuple(sorted(value for value in fills if value is not None)),
-                has_mask=raster.mask == "mask" or (raster.mask == "alpha" and len(layers) == 2),
-                scale=layer.scale,
-                offset=layer.offset,
-            )
+        chosen[raster] = layer, {layer.nodata, nodata, glimpse(raster, layer, inputs).stray_fill}
+    digests = raster_digests(list(chosen), inputs, threads)
+    return [
+        Band(
+            "value",
+            raster.path,
+            layer.index,
+            raster.frame,
+            layer.dtype,
+            digests[raster],
+            layer.subdataset,
+            nodata=tuple(sorted(fill for fill in fills if fill is not None)),
+            has_mask=raster.mask == "mask" or (raster.mask == "alpha" and len(raster.layers) == 2),
+            scale=layer.scale,
+            offset=layer.offset,
         )
-    return tiles
+        for raster, (layer, fills) in chosen.items()
+    ]
 
 
 class Mosaic:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from releve.warehouse.errors import StudyError
+from releve.warehouse.imagery.errors import UnusableImageryError
 from releve.warehouse.imagery.scene import Band
 
 if TYPE_CHECKING:
@@ -57,4 +58,4 @@ def unreadable(path: str | Path, cause: str) -> StudyError:
         if is_url(str(path))
         else "It is truncated, damaged or no raster. Copy or download it again, or leave it out."
     )
-    return StudyError(f"{path} cannot be read ({cause.rstrip('.')}). {remedy}")
+    return UnusableImageryError(f"{path} cannot be read ({cause.rstrip('.')}). {remedy}", path)

@@ -62,7 +62,7 @@ def _fetch(stac: StacSettings, address: str, bbox: Sequence[float] | None) -> li
         from pystac import STACError, STACTypeError
         from pystac_client.exceptions import APIError
     except ImportError as error:
-        raise StudyError('STAC needs an extra. Install it with: pip install "releve[stac]"') from error
+        raise StudyError('STAC needs an extra. In Relevé\'s folder, run: pip install ".[stac]"') from error
     try:
         # Servers may ignore conditions that they do not support, so all are applied here too.
         fitting = (item for item in _candidates(stac, address, bbox) if _fits(item, stac, bbox))

@@ -202,8 +202,9 @@ def _from_periods(
             if depth:
                 notes.append(f"The year is taken from the name of the folder {next(iter(found)).folders[-depth]}.")
             return timings(found)
-        if not depth and year and (others := [one.name for one in found if found[one].when != When(year)]):
-            notes.append(f"The numbers in {listing(others, 3)} are not taken as years, since year is {year}.")
+        others = ([*one.folders, one.name][-1 - depth] for one in found if found[one].when.calendar_year != year)
+        if year and (names := listing(dict.fromkeys(others), 3)):
+            notes.append(f"The numbers in {names} are not taken as years, since year is {year}.")
     return {}
 
 

@@ -62,7 +62,7 @@ def describe_labels(
 def _holds_heights(source: LabelSettings, root: Path) -> bool:
     """Classes are whole numbers, and few."""
     inputs = InputFiles(root)
-    raster = read_rasters(source.path, inputs, source.crs)[0]
+    raster = read_rasters(source.path, inputs, crs=source.crs)[0]
     layer = raster.layers[0]
     seen = glimpse(raster, layer, inputs)
     return len(raster.layers) == 1 and (not seen.is_whole or layer.scale != 1 or seen.distinct > MAX_CLASSES)

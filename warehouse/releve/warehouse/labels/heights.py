@@ -42,7 +42,7 @@ class CoverCells(ExitStack):
         self._built_cells: Mosaic | None = None
         self._footprints: shapely.STRtree | None = None
         if cover.terrain:
-            terrain = single_band(cover.terrain, self._inputs, 1, source.crs, cover.nodata)
+            terrain = single_band(cover.terrain, self._inputs, nodata=cover.nodata, default_crs=source.crs)
             self._require_overlap(cover.terrain, _outlines(terrain, self.grid.crs))
             self._terrain = self._open(terrain, "smooth")
         if cover.buildings:

@@ -47,7 +47,8 @@ def suited_to_installation(experiment: dict[str, Any], notes: list[str]) -> dict
     name = next(name for name, own in variants.items() if "learners" in own and not needs_torch(own))
     notes.append(
         f"PyTorch is not installed, so {listing(variants[name]['learners'])} takes the place of "
-        f'{listing(experiment["learners"])}. For a network, run pip install ".[cnn]" in Relevé\'s folder.'
+        f"{listing(experiment['learners'])}. For a network, run make cnn in Relevé's folder, or in an "
+        'environment of your own: pip install ".[cnn]"'
     )
     return experiment | variants.pop(name) | {"variants": variants}
 

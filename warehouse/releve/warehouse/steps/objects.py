@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Objects(Step):
     """The labels as one table of shapes, each with its class and group, and each group's fold."""
 
-    name, table, version, is_per_experiment = "objects", OBJECTS, 2, False
+    name, table, version, is_per_experiment = "objects", OBJECTS, 3, False
 
     def inputs(self) -> Any:
         study, settings = self.study, self.study.settings
