@@ -101,8 +101,31 @@ def test_the_error_of_a_net_change_counts_gain_and_loss_together(drawn):
         db.register("mapped", pairs)
         db.register("units", pd.DataFrame({"stratum": "s", "predicted": "aa", "reference": ["ab", "ab", "ba", "aa"]}))
         db.register("strata", pd.DataFrame({"stratum": ["s"], "n_cells": 8, "area_m2": 80}))
-        found = db.sql(query("change_estimates")).filter("quantity = 'net_change' and class = 'b'").fetchone()
-    assert found[3:5] == pytest.approx((20, 80 * np.sqrt(np.var([1, 1, -1, 0], ddof=1) / 4 / 2)))
+        db.register("terms", db.sql(query("change_terms")))
+        found = db.sql(query("area_estimates"), params={"z": 2}).filter("quantity = 'net_change' and class = 'b'")
+        assert found.fetchone()[3:5] == pytest.approx((20, 80 * np.sqrt(np.var([1, 1, -1, 0], ddof=1) / 4 / 2)))
+
+
+def test_intervals_hold_a_rare_class_that_a_large_stratum_hides(drawn):
+    """Each draw has a class of its own. 1% of the ground is mapped as it, and a third of it lies in the rest."""
+    sizes, areas, shares = np.array([30, 370]), np.array([1, 99]), np.array([0.8, 0.004])
+    hits = np.random.default_rng(0).binomial(sizes, shares, (400, 2))
+    units = [(stratum, f"{stratum} {rank}") for stratum, size in enumerate(sizes) for rank in range(size)]
+    terms = [
+        (str(draw), f"{stratum} {rank}")
+        for draw, own in enumerate(hits)
+        for stratum in (0, 1)
+        for rank in range(own[stratum])
+    ]
+    with Study(drawn).cursor() as db:
+        db.register("units", pd.DataFrame(units, columns=["stratum", "reference"]).assign(predicted="x"))
+        db.register("strata", pd.DataFrame({"stratum": [0, 1], "n_cells": 1e9, "area_m2": areas}))
+        terms = pd.DataFrame(terms, columns=["class", "reference"])
+        db.register("terms", terms.assign(quantity="area", class_to="", sign=1, mapped_area_m2=0))
+        found = db.sql(query("area_estimates"), params={"z": 1.96}).df()
+    truth = areas @ shares
+    assert (abs(found["area_m2"] - truth) <= 1.96 * found["area_se_m2"]).mean() < 0.8
+    assert 0.92 < ((found["area_low_m2"] <= truth) & (truth <= found["area_high_m2"])).mean() < 0.98
 
 
 def test_a_grid_leaves_out_what_trained_and_gives_agreement_by_elevation(interpreted):

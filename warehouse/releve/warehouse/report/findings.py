@@ -89,15 +89,7 @@ def _estimates(subject: Subject) -> Iterator[str]:
     unit = subject.unit
     for rows in estimates(subject)[-2:]:
         kind, sign = ("area in", "") if rows[0]["quantity"] == "area" else ("change from", "+")
-        parts = [
-            f"{row['class']} {unit.text(row['area_m2'], sign)}"
-            + (
-                ""
-                if row["area_low_m2"] is None
-                else f" ({unit.number(row['area_low_m2'], sign)} to {unit.number(row['area_high_m2'], sign)})"
-            )
-            for row in rows[:3]
-        ]
+        parts = [f"{row['class']} {unit.text(row['area_m2'], sign)}{unit.interval(row, sign)}" for row in rows[:3]]
         yield f"Estimated {kind} {period(rows[0])}, from an interpreted sample and with 95% intervals: {series(parts)}."
     for row, *_ in grouped(subject.rows("accuracy_estimates"), "sample", "year", "year_to")[-1:]:
         yield (

@@ -43,6 +43,11 @@ class AreaUnit(NamedTuple):
     def text(self, area_m2: float, sign: str = "") -> str:
         return f"{self.number(area_m2, sign)} {self.name}"
 
+    def interval(self, estimate: Mapping[str, Any], sign: str = "") -> str:
+        """What follows an estimated area. Empty where it has no limits."""
+        low, high = estimate["area_low_m2"], estimate["area_high_m2"]
+        return "" if low is None else f" ({self.number(low, sign)} to {self.number(high, sign)})"
+
 
 def percent(share: float | None, digits: int = 0, sign: str = "") -> str:
     """Never rounds to all or nothing."""

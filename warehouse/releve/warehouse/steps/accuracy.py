@@ -43,8 +43,6 @@ class Accuracy(Step):
         return self.study.settings.seed, self.study.settings.parents
 
     def compute(self, db: Database, out: Output) -> None:
-        import pyarrow as pa
-
         out.write(ACCURACY_BY_YEAR, db.sql(query("accuracy_by_year")))
         designs = {design for (design,) in db.sql("select distinct design from confusion").fetchall()}
         if not designs:
@@ -60,8 +58,9 @@ class Accuracy(Step):
             ("model, design", "model, design, class"),
             strict=True,
         ):
-            limits = db.from_arrow(pa.Table.from_pandas(intervals, preserve_index=False))
-            out.write(table, db.sql(query(table.name)).join(limits, keys, how="left").project(f"*, {is_final}"))
+            out.write(
+                table, db.sql(query(table.name)).join(db.from_df(intervals), keys, how="left").project(f"*, {is_final}")
+            )
 
         if rejected := db.sql(query("mostly_rejected"), params={"model": model, "design": headline}).fetchall():
             out.entry.notes.append(

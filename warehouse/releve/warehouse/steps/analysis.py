@@ -60,7 +60,6 @@ class Importance(AnalysisStep):
 
     def compute(self, db: Database, out: Output) -> None:
         import pandas as pd
-        import pyarrow as pa
 
         from releve.udfs.importance import discriminant_analysis, forest_importance
 
@@ -94,7 +93,7 @@ class Importance(AnalysisStep):
             matrix.rename_axis(index="feature", columns="other_feature").stack().reset_index(name="correlation")
         )
         for table, rows in tables.items():
-            out.write(table, db.from_arrow(pa.Table.from_pandas(rows, preserve_index=False)))
+            out.write(table, db.from_df(rows))
 
 
 class AccuracyCurve(AnalysisStep):

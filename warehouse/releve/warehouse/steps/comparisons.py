@@ -45,4 +45,4 @@ class Comparisons(Step):
         right, other_right = pairs["n_only_right"], pairs["n_only_other_right"]
         exact = np.minimum(1, 2 * bdtr(np.minimum(right, other_right), right + other_right, 0.5))
         tests = pairs.assign(kappa_p=2 * ndtr(-pairs["kappa_z"].abs()), mcnemar_p=exact.where(pairs["n_shared"] > 0))
-        out.write(COMPARISONS, db.from_arrow(pa.Table.from_pandas(tests)))
+        out.write(COMPARISONS, db.from_df(tests))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from releve.sql import query
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.reference.rounds import CORRECTIONS, IS_CORRECTION, Round
+from releve.warehouse.steps.assessing import AssessingStep
 from releve.warehouse.steps.base import Database, Step, first_row
-from releve.warehouse.steps.estimates import AssessingStep
 from releve.warehouse.steps.predictions import Predictions
 from releve.warehouse.storage.layout import replacing
 from releve.warehouse.storage.manifest import fingerprint
@@ -19,7 +19,10 @@ from releve.warehouse.tables.reference import CORRECTION_ROUNDS
 if TYPE_CHECKING:
     import pandas as pd
 
-_SAMPLED_COLUMNS = ("sample", "id", "reference", "predicted", "year", "weight")
+_SAMPLED_TYPES = dict.fromkeys(("sample", "id", "reference", "predicted"), "str") | {
+    "year": "int64",
+    "weight": "float64",
+}
 
 
 class CorrectionRounds(AssessingStep):
@@ -62,7 +65,7 @@ class CorrectionRounds(AssessingStep):
         """Every place of every sample, with a weight where it can be scored."""
         import pandas as pd
 
-        parts = [pd.DataFrame(columns=_SAMPLED_COLUMNS)]
+        parts = [pd.DataFrame(columns=list(_SAMPLED_TYPES))]
         for sample in self.samples():
             areas = {own["stratum"]: own["area_m2"] for own in sample.strata}
             for year, places in self.places(db, sample):
@@ -70,8 +73,7 @@ class CorrectionRounds(AssessingStep):
                 weights = strata.map(areas) / strata.map(strata.value_counts()) if areas else strata.map({"": 1.0})
                 is_ready = not sample.strata_short_of_units(strata)
                 parts.append(places.assign(sample=sample.name, year=year, weight=weights if is_ready else None))
-        types = dict(zip(_SAMPLED_COLUMNS, ("str", "str", "str", "str", "int64", "float64"), strict=True))
-        return pd.concat(parts)[list(types)].astype(types)
+        return pd.concat(parts)[list(_SAMPLED_TYPES)].astype(_SAMPLED_TYPES)
 
     def _notes(self, db: Database, scores: "pd.DataFrame", n_settings: int) -> list[str]:
         name, notes = self.experiment.name, []

@@ -83,12 +83,10 @@ class UncertainPlaces(PartitionedStep):
         taken += [shapely.centroid(own.shapes(crs)) for own in Sample.of(self.study)]
         chosen = spread_out(rows, cols, doubt * ~meets_any(shapes, np.concatenate(taken)), n_cells)
         x, y = grid.centres(rows[chosen], cols[chosen])
-        more = {"rank": np.arange(len(chosen)) + 1, "x": x, "y": y}
-        more["geometry"] = pa.array(shapely.to_wkb(shapes[chosen]), pa.binary())
-        described = places.take(chosen).select(["predicted", "confidence", "reason"])
-        out.write(
-            UNCERTAIN_PLACES, db.from_arrow(pa.table(dict(zip(described.schema.names, described, strict=True)) | more))
-        )
+        columns = {name: places[name].take(chosen) for name in ("predicted", "confidence", "reason")}
+        columns |= {"rank": np.arange(len(chosen)) + 1, "x": x, "y": y}
+        columns["geometry"] = pa.array(shapely.to_wkb(shapes[chosen]), pa.binary())
+        out.write(UNCERTAIN_PLACES, db.from_arrow(pa.table(columns)))
 
 
 class ReviewQueue(Step):

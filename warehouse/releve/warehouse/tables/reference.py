@@ -30,7 +30,7 @@ AREA_ESTIMATES = declare(
     CLASS, text("class_to", "What the class became, in a transition."),
     number("area_m2", "The estimate, within the ground that was observed when the sample was drawn."),
     number("area_se_m2", "Its standard error. Null where no interpreted cell is of this kind."),
-    number("area_low_m2", "Lower limit of the 95% interval."),
+    number("area_low_m2", "Lower limit of the 95% interval, which allows for errors that the sample missed."),
     number("area_high_m2", "Its upper limit."),
     number("mapped_area_m2", "The same quantity as the present map has it."),
     *PROGRESS,

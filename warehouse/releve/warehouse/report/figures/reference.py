@@ -6,6 +6,7 @@ from operator import itemgetter
 from releve.warehouse.errors import counted
 from releve.warehouse.export.legend import colour_at
 from releve.warehouse.export.results import Row
+from releve.warehouse.reference.allocation import Z_95
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots, stacks
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
@@ -13,7 +14,6 @@ from releve.warehouse.report.figures.accuracy import SIDES, both_sides
 from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped
 from releve.warehouse.report.words import DESIGNS, band_name, percent
 
-Z_95 = 1.96
 _MOST_CLASSES_BY_BAND = 4
 
 
@@ -45,8 +45,9 @@ def area_estimates(subject: Subject) -> Iterator[Figure]:
                 None if row[column] is None else row[column] / unit.square_metres
                 for column in ("area_m2", "area_low_m2", "area_high_m2", "mapped_area_m2")
             )
-            margin = "" if row["area_se_m2"] is None else f" ± {unit.number(Z_95 * row['area_se_m2'])}"
-            drawn.append(Bar(row["class"], value, unit.number(row["area_m2"], sign) + margin, BLUE, low, high))
+            drawn.append(
+                Bar(row["class"], value, unit.number(row["area_m2"], sign) + unit.interval(row, sign), BLUE, low, high)
+            )
             drawn.append(Bar("", mapped, unit.number(row["mapped_area_m2"] or 0, sign), GREY))
         yield Figure(
             f"Estimated {kind}, {_source(first)}",
@@ -62,8 +63,8 @@ def accuracy_estimates(subject: Subject) -> Iterator[Figure]:
         yield Figure(
             f"Accuracy of the whole map, {_source(rows[0])}",
             f"From the interpreted sample “{rows[0]['sample']}”, weighted by area: "
-            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals."
-            + cut_to(MOST_ROWS, len(rows), "first"),
+            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals. They are too narrow near 100%, "
+            "since a sample can miss rare errors." + cut_to(MOST_ROWS, len(rows), "first"),
             dots(
                 both_sides([with_limits(row) for row in rows], "accuracy"),
                 "Accuracy, %",
