@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.imagery.pixel_files import TileWriter
-from releve.warehouse.reference.places import judged_cells
 from releve.warehouse.reference.population import Population
+from releve.warehouse.reference.uncertain_places import judged_cells
 from releve.warehouse.storage.manifest import Entry
 from releve.warehouse.storage.maps import StoredMap
 from timing import timed

@@ -37,7 +37,7 @@ def built(tmp_path_factory):
 
 def test_the_demo_recovers_its_known_change(demo):
     root, done = demo
-    assert "Accuracy on groups that the models never saw" in done.stdout and "fine 2019: " in done.stderr
+    assert "Accuracy on places held out from training" in done.stdout and "fine 2019: " in done.stderr
     assert rows(
         root, "select bool_and(overall_accuracy between 0.75 and 0.99), count(*) from accuracy where is_final"
     ) == [(True, 2)]
@@ -226,6 +226,7 @@ def test_sql_in_each_format(built, command):
     )
     expected = [{"class": name, "n": 54} for name in ("beech", "heath", "water")]
     assert json.loads(command("sql", built, asked, "--format", "json")[1]) == expected
+    assert json.loads(command("sql", built, "select 1 as n, 2 as n", "--format", "json")[1]) == [{"n": 1, "n_1": 2}]
     as_csv = command(
         "sql", built, "select geometry, st_area(geometry) as area from objects limit 1", "--format", "csv"
     )[1]

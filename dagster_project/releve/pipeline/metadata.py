@@ -10,8 +10,9 @@ import dagster as dg
 from releve.sql import identifier
 from releve.warehouse.export.results import Results
 from releve.warehouse.report.charts.bars import MOST_ROWS
+from releve.warehouse.report.figure import Figure
 from releve.warehouse.report.figures import SECTIONS, figures_of
-from releve.warehouse.report.subject import Figure, Subject
+from releve.warehouse.report.subject import Subject
 from releve.warehouse.steps.base import Database, Step
 from releve.warehouse.tables.declaration import Table
 

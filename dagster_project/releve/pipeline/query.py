@@ -104,6 +104,8 @@ def _print(rows: duckdb.DuckDBPyRelation, output_format: str) -> None:
         writer.writerow(rows.columns)
         writer.writerows(_values(rows))
     else:
+        # This numbers the columns that share a name, of which an object would keep only the last.
+        rows = rows.project("*") if len(set(rows.columns)) < len(rows.columns) else rows
         sys.stdout.write("[")
         for position, row in enumerate(_values(rows)):
             record = json.dumps(dict(zip(rows.columns, row, strict=True)), ensure_ascii=False, default=_json_value)

@@ -15,7 +15,7 @@ from awkward_names import NAMES
 from releve.pipeline.metadata import result_metadata
 from releve.warehouse.export.folder import export
 from releve.warehouse.grid import Window
-from releve.warehouse.report.backdrop import bands_to_show
+from releve.warehouse.pictures import bands_to_show
 from releve.warehouse.report.charts.matrix import matrix
 from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.report.words import percent
@@ -182,10 +182,11 @@ def test_a_preview_is_its_pieces_one_after_another(exported):
         ({"b1": 440, "b2": 490, "b3": 560, "b4": 665, "b8": 840}, ["b4", "b3", "b2"]),
         (dict.fromkeys(["nir", "red", "green", "blue"]), ["red", "green", "blue"]),
         ({"ndvi": None, "red": 645}, ["ndvi"]),
+        ({"green": 560, "nir": 840, "red": 665}, ["nir", "red", "green"]),
     ],
 )
-def test_the_backdrop_is_true_colour_or_grey(wavelengths, expected):
-    assert bands_to_show(wavelengths) == expected
+def test_pictures_are_in_true_colour_else_false_colour_else_grey(wavelengths, expected):
+    assert bands_to_show(wavelengths).names == expected
 
 
 def test_a_share_is_never_rounded_to_all_or_nothing():

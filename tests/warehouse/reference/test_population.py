@@ -9,8 +9,8 @@ from releve.sql import macros
 from releve.warehouse.errors import StudyError
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.reference.allocation import Z_95, allocate
-from releve.warehouse.reference.places import judged_cells, spread_out
 from releve.warehouse.reference.population import Population
+from releve.warehouse.reference.uncertain_places import judged_cells, spread_out
 from releve.warehouse.storage.maps import Outcome
 
 OUTCOMES = [*(Outcome(name, "classified") for name in "abc"), Outcome(None, "rejected"), Outcome(None, "masked")]

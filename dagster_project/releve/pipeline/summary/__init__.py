@@ -1,4 +1,4 @@
-"""What `releve run` ends with: accuracy, areas, and where the files are."""
+"""What `releve run` ends with: accuracy, areas, and where the files are. It reads what the report reads."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.console import Console
 
 from releve.pipeline.summary import accuracy, areas
-from releve.sql import literal
-from releve.warehouse.access import open_catalog
 from releve.warehouse.export.folder import REPORT
+from releve.warehouse.export.results import open_results
+from releve.warehouse.report.subject import Subject
 from releve.warehouse.storage.layout import CATALOG
 from releve.warehouse.study import Study
 
@@ -28,17 +28,16 @@ _PARTS = {
 
 def print_summary(study: Study, folder: Path, files: Sequence[Path], console: Console) -> None:
     shown = study.manifest.shown()
-    with open_catalog(study.root) as db:
+    with open_results(study) as results:
         for experiment, own in study.experiments.items():
             tables = {name for key, entry in shown.items() if key.startswith(f"{experiment}/") for name in entry.files}
             if own.is_mapped and tables & {"accuracy", "map"}:
                 console.print(f"Experiment {experiment}", style="bold")
                 tables -= {"accuracy", "model_choice"} if own.settings.trained else set()
+                subject = Subject(results, experiment)
                 for print_part in (own for table, own in _PARTS.items() if table in tables):
-                    # As a parameter it would make DuckDB import pandas, which takes longer than an idle run.
-                    print_part(db, f"experiment = {literal(experiment)}", console)
-        if "comparisons" in shown:
-            accuracy.print_comparisons(db, study, console)
+                    print_part(subject, console)
+        accuracy.print_comparisons(results, study, console)
     maps = [path for path in files if path.suffix == ".tif" and path.parent.name == "maps"]
     if REPORT in files:
         console.print(f"Report:  {folder / REPORT}")

@@ -10,7 +10,7 @@ from releve.warehouse.export.files import VERSION, File
 from releve.warehouse.export.maps import class_map_files, other_raster_files, polygon_files
 from releve.warehouse.export.results import Results, open_results
 from releve.warehouse.export.tables import EXPORTED_TABLES, csv_files, workbook_file
-from releve.warehouse.report.currency import currency_notice
+from releve.warehouse.report.staleness import staleness_notice
 from releve.warehouse.storage.layout import OUT, WORKING, refuse_links, replacing, walk
 from releve.warehouse.storage.manifest import fingerprint
 from releve.warehouse.study import Study
@@ -25,7 +25,7 @@ _WHOLE = "study"
 
 def export(study: Study, polygons: bool = False) -> list[Path]:
     """Returns all exported files, relative to the study folder. `polygons` also outlines large or speckled maps."""
-    notice = currency_notice(study.manifest)
+    notice = staleness_notice(study.manifest)
     state = fingerprint(_state(study), notice)
 
     def files(results: Results) -> Iterator[File]:

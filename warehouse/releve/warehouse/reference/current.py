@@ -1,4 +1,4 @@
-"""The results from which places are handed out. They must be current."""
+"""Choosing the results that a command starts from, and requiring them to be current."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,7 @@ def map_of_year(experiment: Experiment, year: int) -> Partition:
 def require_current(study: Study, steps: Sequence[Step]) -> None:
     workflow = Workflow(study)
     if behind := workflow.stale(workflow.with_all_they_need([step.key for step in steps])):
-        raise StudyError(f"{listing(behind, 3)}: missing or out of date. Use `releve run` first.")
+        raise StudyError(f"{listing(behind, 3)}: missing or out of date in {study.root}. Use `releve run` first.")
 
 
 def keep_scores(study: Study) -> None:

@@ -8,10 +8,9 @@ from releve.warehouse.errors import counted
 from releve.warehouse.export.results import Row
 from releve.warehouse.report.figures.accuracy import with_interval
 from releve.warehouse.report.figures.areas import largest_first
-from releve.warehouse.report.figures.change import relative_change
-from releve.warehouse.report.figures.reference import estimates, period, with_limits
+from releve.warehouse.report.figures.reference import with_limits
 from releve.warehouse.report.subject import Subject, grouped
-from releve.warehouse.report.words import DESIGNS, metres, percent, series, span
+from releve.warehouse.report.words import DESIGNS, metres, percent, period, relative_change, series, span
 from releve.warehouse.tables.coverage import MOST_SHARE_OUTSIDE
 from releve.warehouse.zones import WHOLE_AREA
 
@@ -32,7 +31,7 @@ def cards(subject: Subject) -> Iterator[Card]:
         yield Card("Held-out accuracy", "Unknown", "Not validated")
     if not subject.areas:
         return
-    areas, year, unit = list(subject.areas.values())[-1], subject.latest_year, subject.unit
+    areas, year, unit = subject.latest_areas, subject.latest_year, subject.unit
     names = largest_first(areas)
     classified = fsum(areas[name] for name in names)
     yield Card(
@@ -69,7 +68,7 @@ def findings(subject: Subject) -> Iterator[str]:
     if not subject.areas:
         yield "There is no map of this experiment, and so there are no areas."
         return
-    areas, estimated = list(subject.areas.values())[-1], estimates(subject)
+    areas = subject.latest_areas
     if rejected := areas.get("(rejected)"):
         size = f"{subject.unit.text(rejected)} ({percent(rejected / sum(areas.values()))} of the study area)"
         yield f"In {subject.latest_year}, {size} was too uncertain to be given a class."
@@ -79,7 +78,7 @@ def findings(subject: Subject) -> Iterator[str]:
         yield f"The map cannot be trusted on ground that is unlike all training samples: {shares}."
     yield (
         "Areas that are called mapped count cells and carry the map's errors. Prefer the estimates."
-        if estimated
+        if subject.estimates
         else "Areas are mapped areas: they count cells and carry the map's errors. Only an interpreted sample of the "
         "map could give them a margin of error."
     )
@@ -87,7 +86,7 @@ def findings(subject: Subject) -> Iterator[str]:
 
 def _estimates(subject: Subject) -> Iterator[str]:
     unit = subject.unit
-    for rows in estimates(subject)[-2:]:
+    for rows in subject.estimates[-2:]:
         kind, sign = ("area in", "") if rows[0]["quantity"] == "area" else ("change from", "+")
         parts = [f"{row['class']} {unit.text(row['area_m2'], sign)}{unit.interval(row, sign)}" for row in rows[:3]]
         yield f"Estimated {kind} {period(rows[0])}, from an interpreted sample and with 95% intervals: {series(parts)}."
@@ -123,9 +122,7 @@ def _untrusted(subject: Subject, change: Row) -> set[int]:
 
 
 def _diversity(subject: Subject) -> Iterator[str]:
-    rows = [
-        row for row in subject.latest_rows("diversity") if row["zone"] != WHOLE_AREA and row["shannon_bits"] is not None
-    ]
+    rows = [row for row in subject.diversity if row["zone"] != WHOLE_AREA]
     ranked = sorted(rows, key=lambda row: row["shannon_bits"])
     if ranked and ranked[0]["shannon_bits"] < ranked[-1]["shannon_bits"]:
         least, most = (f"“{row['zone']}” ({row['shannon_bits']:.2f} bits)" for row in (ranked[0], ranked[-1]))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from releve.warehouse.export.results import Row, as_rows
-from releve.warehouse.report.subject import Figure, Subject, grouped
+from releve.warehouse.report.figure import Figure
+from releve.warehouse.report.subject import Subject, grouped
 from releve.warehouse.report.words import percent
 from releve.warehouse.study import Study
 

@@ -1,11 +1,7 @@
-"""One experiment's results, and the figures that are made of them."""
+"""One experiment's results, as the report and the summary of a run both read them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
-
-from markupsafe import Markup
 
 from releve.warehouse.export.legend import MASKED, REJECTED, colour_at
 from releve.warehouse.export.results import Results, Row
@@ -13,15 +9,6 @@ from releve.warehouse.report.words import AreaUnit
 from releve.warehouse.zones import WHOLE_AREA
 
 _STATUS_COLOURS = {"(rejected)": REJECTED.colour, "(masked)": MASKED.colour, "(no data)": "#eef1f1"}
-
-
-class Figure(NamedTuple):
-    title: str
-    caption: str
-    chart: Markup | None = None
-    table: Sequence[Sequence[object]] = ()
-    """Its first row is the header. Beside a chart it is folded away."""
-    is_wide: bool = False
 
 
 class Subject:
@@ -71,6 +58,28 @@ class Subject:
                 shares[year] = sum(row["area_m2"] for row in rows) / scored
         return shares
 
+    @cached_property
+    def estimates(self) -> list[list[Row]]:
+        """Of areas and of net changes, for each sample and period, with the largest first."""
+        rows = [row for row in self.rows("area_estimates") if row["quantity"] in ("area", "net_change")]
+        groups = grouped(rows, "sample", "quantity", "year", "year_to")
+        return [sorted(own, key=lambda row: -abs(row["area_m2"])) for own in groups]
+
+    @property
+    def rounds(self) -> list[list[Row]]:
+        """The rounds of corrections in order, for each sample and year of the best kind of evidence."""
+        rows = [row for row in self.rows("correction_rounds", is_final=True) if row["overall_accuracy"] is not None]
+        return grouped(sorted(rows, key=lambda row: row["round"]), "sample", "year")
+
+    @property
+    def diversity(self) -> list[Row]:
+        """Of the latest map's zones that have any classified ground."""
+        return [row for row in self.latest_rows("diversity") if row["shannon_bits"] is not None]
+
+    @property
+    def latest_areas(self) -> dict[str, float]:
+        return list(self.areas.values())[-1]
+
     @property
     def latest_year(self) -> int:
         return max(self.areas)[0]
@@ -78,6 +87,18 @@ class Subject:
     @cached_property
     def unit(self) -> AreaUnit:
         return AreaUnit.suiting(max((sum(areas.values()) for areas in self.areas.values()), default=0))
+
+    def area_table(self) -> list[list[str]]:
+        """A header, and then each class and status, with a column for each map."""
+        has_sensors = len({sensor for _, sensor in self.areas}) > 1
+        names = {name for areas in self.areas.values() for name in areas}
+        return [
+            [f"Class, {self.unit.name}", *(f"{year}" + f" {sensor}" * has_sensors for year, sensor in self.areas)],
+            *(
+                [name, *(self.unit.number(areas.get(name, 0)) for areas in self.areas.values())]
+                for name in sorted(names, key=lambda name: (not is_class(name), name))
+            ),
+        ]
 
     def _age(self, row: Row) -> tuple[int, int]:
         return row["year"], -[*self.settings.sensors, row["sensor"]].index(row["sensor"])
@@ -102,8 +123,3 @@ def label_of(row: Row) -> str:
 
 def is_class(label: str) -> bool:
     return label not in _STATUS_COLOURS
-
-
-def cut_to(most: int, total: int, which: str) -> str:
-    """What a caption says where a chart leaves rows out."""
-    return f" Only the {which} {most} of {total:,} are shown." if total > most else ""

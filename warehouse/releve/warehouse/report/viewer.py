@@ -11,7 +11,8 @@ from releve.warehouse.export.rasters import CHANGE, CLASS, MEASURES, Raster, cla
 from releve.warehouse.export.results import Results
 from releve.warehouse.grid import Grid, Window
 from releve.warehouse.ground import cell_steps_m
-from releve.warehouse.report.backdrop import Backdrop, bands_to_show
+from releve.warehouse.pictures import bands_to_show
+from releve.warehouse.report.backdrop import Backdrop
 from releve.warehouse.report.figures.spectra import band_wavelengths
 from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.storage.maps import StoredMap
@@ -113,7 +114,7 @@ class Viewer:
             return None
         bands = bands_to_show(wavelengths)
         backdrop = Backdrop(self._study.root, pixels.details, grid, bands, self._study.threads)
-        caption = f"Imagery: {sensor}, {year}, " + ("in true colour." if bands[1:] else f"band {bands[0]}.")
+        caption = f"Imagery: {sensor}, {year}, {bands}."
         self._backdrop_numbers[key] = len(self._backdrops)
         self._backdrops.append({"caption": caption, "pictures": backdrop.pictures(pieces, self._most_cells)})
         return self._backdrop_numbers[key]

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from releve.warehouse.zones import WHOLE_AREA
 
+REST = "(all others)"
 DESIGNS = {
     "test_labels": "on labels kept for testing",
     "unseen_groups": "on places held out from training",
     "out_of_bag": "out of bag, by whole groups",
-    "other_years": "on the training places in other years",
-    "random_pixels": "on random pixels (optimistic)",
+    "other_years": "on the training places in other years (no test of new ground)",
+    "random_pixels": "on random pixels (optimistic, since neighbours test each other)",
 }
 _LEARNERS = {
     "forest": "a random forest",
@@ -57,6 +58,19 @@ def percent(share: float | None, digits: int = 0, sign: str = "") -> str:
     if not sign and (0 < share < least / 2 or 1 - least / 2 <= share < 1):
         return f"<{least:.{digits}%}" if share < 0.5 else f">{1 - least:.{digits}%}"
     return f"{share:{sign},.{digits}%}".replace("-", "−")
+
+
+def relative_change(row: Mapping[str, Any]) -> str:
+    change = row["change_pct"]
+    return "new" if change is None else percent(change / 100, 0 if abs(change) >= 10 else 1, "+")
+
+
+def p_value(p: float | None) -> str:
+    return "–" if p is None else "<0.001" if p < 0.001 else f"{p:.2g}"
+
+
+def period(row: Mapping[str, Any]) -> str:
+    return f"{row['year']} to {row['year_to']}" if row.get("year_to") else str(row["year"])
 
 
 def series(items: Iterable[object], most: int = 6) -> str:

@@ -7,12 +7,14 @@ from typing import Any
 from releve.sql import literal
 from releve.warehouse.access import open_catalog
 from releve.warehouse.check.value_ranges import some_bands, usual_sizes
-from releve.warehouse.errors import StudyError, did_you_mean, listing
+from releve.warehouse.errors import listing
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.calendar import month_day
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.imagery.describe import describe_imagery
+from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles
+from releve.warehouse.reference.current import choose_experiment, require_current
 from releve.warehouse.reference.sheets import REFERENCE
 from releve.warehouse.reuse.bundle import RECORD, Bundle, copy_results
 from releve.warehouse.scaffold.init import Request, as_written, grid_keys, require_no_study, write_study
@@ -25,24 +27,32 @@ from releve.warehouse.settings.study import STUDY_FILE, parse_settings
 from releve.warehouse.steps.models import Models
 from releve.warehouse.steps.reading import Reading
 from releve.warehouse.study import Study
-from releve.warehouse.workflow import Workflow
 
-_OF_TRAINING = {"sensors", "train_years", "map_years", "classes", "sampling", "training", "analysis", "variants"}
-_OF_NUMBERS = {"scale", "offset", "nodata", "fill", "calibration"}
-_OF_ITS_IMAGES = {"empirical_line", "match_to"}
+_TRAINING_KEYS = {
+    "sensors",
+    "trained",
+    "train_years",
+    "map_years",
+    "classes",
+    "sampling",
+    "training",
+    "analysis",
+    "variants",
+}
+_NUMBER_KEYS = {"scale", "offset", "nodata", "fill", "calibration"}
+_PREPARATIONS_FROM_ITS_IMAGES = {"empirical_line", "match_to"}
 
 
 def apply_experiment(trained: Path, name: str | None, folder: Path, request: Request) -> list[str]:
     """Write the new study with a copy of the models, and return what the user should know. `request` has no labels."""
-    root, experiment = require_no_study(folder), _trained_experiment(trained, name)
+    root, experiment = require_no_study(folder), choose_experiment(Study(trained), name)
+    models = Models(experiment.study, experiment)
+    require_current(experiment.study, [models])
     inputs, source = InputFiles(root), experiment.study.settings
     paths = [as_written(path, inputs) for path in request.imagery]
     sensors, notes = describe_imagery(paths, inputs, request.year, request.sensor)
-    bundle_folder, classes = (
-        REFERENCE / "models" / experiment.name,
-        Models(experiment.study, experiment).entry.details["classes"],
-    )
-    layers = Reading(Models(experiment.study, experiment), experiment.sampled_partitions[0]).layers()
+    bundle_folder, classes = REFERENCE / "models" / experiment.name, models.entry.details["classes"]
+    layers = Reading(models, experiment.sampled_partitions[0]).layers()
     document: dict[str, Any] = {
         "sensors": {key: _read_alike(own, experiment, notes) for key, own in sensors.items()},
         "legend": {
@@ -82,23 +92,9 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
     return notes
 
 
-def _trained_experiment(trained: Path, name: str | None) -> Experiment:
-    study = Study(trained)
-    known = list(study.experiments if name else study.settings.experiments)
-    if name not in known and (name or len(known) > 1):
-        hint = did_you_mean(name or "", known) or f" It has {listing(known)}."
-        raise StudyError(f"Name one of the experiments of {trained} with --experiment.{hint}")
-    experiment, workflow = study.experiments[name or known[0]], Workflow(study)
-    if workflow.stale(workflow.with_all_they_need([Models(study, experiment).key])):
-        raise StudyError(
-            f"The models of {experiment.name} are missing or out of date. Run `releve run {trained}` first."
-        )
-    return experiment
-
-
 def _settings(experiment: Experiment, notes: list[str]) -> dict[str, Any]:
     """With all that the training imagery decided written out, so that the new imagery does not decide it anew."""
-    settings = experiment.settings.model_dump(exclude_unset=True, exclude_none=True, exclude=_OF_TRAINING | {"trained"})
+    settings = experiment.settings.model_dump(exclude_unset=True, exclude_none=True, exclude=_TRAINING_KEYS)
     features, planned = settings.setdefault("features", {}), experiment.plan.settings
     if planned.dates == "all":
         # Other imagery has other days, so each window is as wide as the closest two allow.
@@ -131,7 +127,7 @@ def _read_alike(described: SensorSettings, experiment: Experiment, notes: list[s
     if all(band.scale == 1 for band in experiment.sensors[0].bands.values()):
         keys.pop("scale", None)
     prepare = settings.prepare.model_dump(exclude_unset=True)
-    if own := sorted(prepare.keys() & _OF_ITS_IMAGES):
+    if own := sorted(prepare.keys() & _PREPARATIONS_FROM_ITS_IMAGES):
         notes.append(f"The training imagery was prepared with {listing(own)}. Set that for the new imagery too.")
     kept = {key: value for key, value in prepare.items() if key not in own}
     return (
@@ -141,11 +137,11 @@ def _read_alike(described: SensorSettings, experiment: Experiment, notes: list[s
 
 def _numbers_alike(new: Sensor, trained: Sensor, notes: list[str]) -> dict[str, Any]:
     """What the training study said of its files' numbers. It is taken over only for files of the same type."""
-    stated = trained.settings.model_dump(include=_OF_NUMBERS | {"quality"}, exclude_defaults=True)
+    stated = trained.settings.model_dump(include=_NUMBER_KEYS | {"quality"}, exclude_defaults=True)
     types = [{band.dtype for band in own.original.bands.values()} for own in (new, trained)]
     has_own_scale = any(band.scale != 1 for band in new.original.bands.values()) and not new.settings.scale
     taken = {
-        key: stated[key] for key in sorted(stated.keys() & _OF_NUMBERS) if types[0] == types[1] and not has_own_scale
+        key: stated[key] for key in sorted(stated.keys() & _NUMBER_KEYS) if types[0] == types[1] and not has_own_scale
     }
     if taken:
         settings = listing(f"{key} = {inline(value)}" for key, value in taken.items())
@@ -175,4 +171,4 @@ def _bundle(experiment: Experiment, folder: Path) -> Bundle:
 
 
 def _absolute(experiment: Experiment, path: str) -> str:
-    return str(experiment.study.inputs.path(path))
+    return path if is_url(path) else str(experiment.study.inputs.path(path))

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.storage.layout import FORMAT_VERSION, check_format
@@ -26,6 +26,10 @@ class Result(BaseModel):
     rows: dict[str, int]
     details: dict[str, Any]
 
+    @property
+    def paths(self) -> list[str]:
+        return [*self.attachments, *(path for own in self.files.values() for path in own)]
+
 
 class Bundle(BaseModel):
     format: int = FORMAT_VERSION
@@ -44,7 +48,7 @@ class Bundle(BaseModel):
             document = json.loads(path.read_bytes())
             check_format(document["format"], path)
             return cls.model_validate(document)
-        except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise StudyError(
                 f"trained under {experiment.section} needs {path}, which cannot be read ({type(error).__name__}). "
                 "Restore it, or make the study again with `releve apply`."
@@ -57,7 +61,7 @@ def copy_results(experiment: "Experiment", folder: Path) -> dict[str, Result]:
     folder.mkdir(parents=True, exist_ok=True)
     for name in BORROWED_STEPS:
         if entry := study.manifest.entries.get(f"{experiment.name}/{name}"):
-            paths = [*entry.attachments, *(path for own in entry.files.values() for path in own)]
+            paths = Result(**vars(entry)).paths
             for path in paths:
                 shutil.copyfile(study.root / path, folder / Path(path).name)
             results[name] = Result(**renamed(vars(entry), {path: Path(path).name for path in paths}))

@@ -50,21 +50,20 @@ class _Borrowed(_StandIn):
         bundle, folder = Bundle.of(self.experiment), self.study.inputs.path(self.experiment.settings.trained or "")
         if self.name not in bundle.results:
             raise StudyError(
-                f"{self.experiment.section} asks for {self.name}, which its trained models did not use. Undo "
-                "the change "
-                "to its features."
+                f"{self.experiment.section} asks for {self.name}, which its trained models did not use. Undo the "
+                "change to its features."
             )
         result, paths = bundle.results[self.name], {}
-        for name in [*result.attachments, *(name for own in result.files.values() for name in own)]:
+        for name in result.paths:
             source = folder / Path(name).name
             if not source.is_file():
                 raise self.study.inputs.missing(source)
             paths[name] = out.store(self.main_table, source.suffix, partial(shutil.copyfile, source))
         for table, names in result.files.items():
             rows = db.read_parquet([paths[name] for name in names], hive_partitioning=False)
-            own = [f'"{column}"' for column, _, _ in declaration(table).columns if column not in ("experiment", "path")]
-            path = "null as path" if table == "models" else "1"
-            out.write(declaration(table), rows.project(", ".join([*own, path])))
+            # The step adds its own experiment, and a model's path was that in the other study.
+            columns = "* exclude (experiment)" + " replace (null as path)" * (table == "models")
+            out.write(declaration(table), rows.project(columns))
         out.entry.attachments += [paths[name] for name in result.attachments]
         out.entry.details.update(renamed(result.details, paths))
         if self.name == "models":
@@ -91,8 +90,8 @@ def with_stand_ins(steps: dict[str, Step]) -> dict[str, Step]:
 
 
 def _recast(step: Step, stand_in: type[Step]) -> Step:
-    experiment, partition = step.is_per_experiment and step.experiment, step.is_partitioned and step.partition
-    return _mixed(stand_in, type(step))(step.study, experiment or None, partition or None)
+    experiment = step.experiment if step.is_per_experiment else None
+    return _mixed(stand_in, type(step))(step.study, experiment, step.partition if step.is_partitioned else None)
 
 
 @cache

@@ -9,8 +9,8 @@ import shapely
 from releve.sql import literal, query
 from releve.warehouse.experiment import Experiment
 from releve.warehouse.reference.ground import cell_shapes, meets_any, shapes_of
-from releve.warehouse.reference.places import judged_cells, spread_out, square_side
 from releve.warehouse.reference.samples import Sample
+from releve.warehouse.reference.uncertain_places import judged_cells, spread_out, square_side
 from releve.warehouse.sensor import Partition
 from releve.warehouse.steps.base import Database, PartitionedStep, Step
 from releve.warehouse.steps.map import Map

@@ -102,17 +102,14 @@ def shortened(text: str, most: int) -> str:
 
 
 def margin_for(labels: Iterable[str], most: int) -> float:
-    """Room for the longest, from about the widths of Arial's letters."""
+    """Room for the longest."""
+    return 10 + max((sum(map(_letter_width, shortened(label, most))) for label in labels), default=0)
 
-    def width(letter: str) -> float:
-        return (
-            3.9
-            if letter in "ijlftrI .,:'()-"
-            else 11
-            if letter in "mw%…" or letter > "\u2e80"
-            else 9
-            if letter.isupper()
-            else 7.1
-        )
 
-    return 10 + max((sum(map(width, shortened(label, most))) for label in labels), default=0)
+def _letter_width(letter: str) -> float:
+    """About that of Arial. East Asian scripts start at U+2E80."""
+    if letter in "ijlftrI .,:'()-":
+        return 3.9
+    if letter in "mw%…" or letter > "\u2e80":
+        return 11
+    return 9 if letter.isupper() else 7.1

@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping
 from markupsafe import Markup
 
 from releve.warehouse.report.charts.drawing import BLUE, FAINT, GREY, INK, ORANGE, WIDTH, Drawing, margin_for
-from releve.warehouse.report.words import percent
+from releve.warehouse.report.words import REST, percent
 
 MOST_CLASSES = 20
 MOST_IN_A_COLUMN = 10
 """A matrix of more classes needs the width of the page."""
 _ROW = 24
-_REST = "(all others)"
 
 
 def matrix(
@@ -23,9 +22,9 @@ def matrix(
     for pair, amount in amounts.items():
         sizes.update(dict.fromkeys(pair, amount))
     names = sorted((name for name, _ in sizes.most_common(MOST_CLASSES)), key=lambda name: (name[:1] == "(", name))
-    cells: dict[str, dict[str, float]] = {name: {} for name in [*names, *[_REST] * (len(sizes) > len(names))]}
+    cells: dict[str, dict[str, float]] = {name: {} for name in [*names, *[REST] * (len(sizes) > len(names))]}
     for pair, amount in amounts.items():
-        first, second = (name if name in cells else _REST for name in pair)
+        first, second = (name if name in cells else REST for name in pair)
         cells[first][second] = cells[first].get(second, 0) + amount
     most = 40 if len(cells) > MOST_IN_A_COLUMN else 20
     labels = margin_for(cells, most)
@@ -44,7 +43,7 @@ def matrix(
         for other, amount in row.items():
             share = amount / (sum(row.values()) or 1)
             # The rest's own cell holds both its right and its wrong amounts.
-            colour = ORANGE if other != name else GREY if name == _REST else BLUE
+            colour = ORANGE if other != name else GREY if name == REST else BLUE
             tip = f"{row_title} {name}, {column_title.lower()} {other}: {as_text(amount)} ({percent(share)} of the row)"
             drawing.add(
                 "rect", tip=tip, x=places[other] + 0.5, y=y + 0.5, width=side - 1, height=_ROW - 1,

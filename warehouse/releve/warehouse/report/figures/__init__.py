@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
+from releve.warehouse.report.figure import Figure
 from releve.warehouse.report.figures import accuracy, areas, change, comparisons, ecology, features, reference, spectra
-from releve.warehouse.report.subject import Figure, Subject
+from releve.warehouse.report.subject import Subject
 
 Draw = Callable[[Subject], Iterator[Figure]]
 SECTIONS: Mapping[str, Mapping[str, Draw]] = {

@@ -8,7 +8,8 @@ from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
 from releve.warehouse.report.charts.matrix import MOST_CLASSES, MOST_IN_A_COLUMN, matrix
-from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped, label_of
+from releve.warehouse.report.figure import Figure, cut_to
+from releve.warehouse.report.subject import Subject, grouped, label_of
 from releve.warehouse.report.words import DESIGNS, percent, spaced
 
 SIDES = {"users": ("Right where mapped (user's)", BLUE), "producers": ("Found (producer's)", ORANGE)}

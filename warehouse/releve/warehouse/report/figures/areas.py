@@ -1,5 +1,6 @@
 """Figures of mapped areas."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from markupsafe import Markup
@@ -7,8 +8,9 @@ from markupsafe import Markup
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, stacks
 from releve.warehouse.report.charts.drawing import GREY
 from releve.warehouse.report.charts.lines import MOST_LINES, Line, lines
-from releve.warehouse.report.subject import Figure, Subject, cut_to, is_class, label_of
-from releve.warehouse.report.words import percent, spaced
+from releve.warehouse.report.figure import Figure, cut_to
+from releve.warehouse.report.subject import Subject, is_class, label_of
+from releve.warehouse.report.words import REST, percent, spaced
 from releve.warehouse.zones import WHOLE_AREA
 
 _REASONS = {
@@ -25,7 +27,6 @@ _REASONS = {
     "outside_objects": "It belongs to no mapped object",
 }
 _MOST_PARTS = 14
-_REST = "(all others)"
 
 
 def largest_first(areas: Mapping[str, float]) -> list[str]:
@@ -35,8 +36,8 @@ def largest_first(areas: Mapping[str, float]) -> list[str]:
 def class_areas(subject: Subject) -> Iterator[Figure]:
     if not subject.areas:
         return
-    unit, latest = subject.unit, list(subject.areas.values())[-1]
-    names, has_sensors = largest_first(latest), len({sensor for _, sensor in subject.areas}) > 1
+    unit, latest = subject.unit, subject.latest_areas
+    names = largest_first(latest)
     classified = sum(latest[name] for name in names)
     rows = [
         Bar(
@@ -47,21 +48,15 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
         )
         for name in names[:MOST_ROWS]
     ]
-    every = sorted(
-        {name for areas in subject.areas.values() for name in areas}, key=lambda name: (not is_class(name), name)
-    )
-    table: list[list[str]] = [
-        [f"Class, {unit.name}", *(f"{year} {sensor}" if has_sensors else str(year) for year, sensor in subject.areas)],
-        *([name, *(unit.number(areas.get(name, 0)) for areas in subject.areas.values())] for name in every),
-    ]
     yield Figure(
         f"Mapped area in {subject.latest_year}",
         "With each class's share of the classified ground. Mapped areas count cells, and so carry the map's errors."
         + cut_to(MOST_ROWS, len(names), "largest"),
         bars(rows, f"Mapped area, {unit.name}") if rows else None,
-        table,
+        subject.area_table(),
     )
     if len(by_year := {year: areas for (year, _), areas in subject.areas.items()}) > 2:
+        every = sorted({name for areas in by_year.values() for name in areas})
         names = largest_first({name: max(areas.get(name, 0) for areas in by_year.values()) for name in every})
         drawn = [
             Line(
@@ -93,14 +88,14 @@ def class_areas(subject: Subject) -> Iterator[Figure]:
 def class_stacks(subject: Subject, rows: Mapping[str, Mapping[str, float]], axis: str) -> Markup:
     """Of many classes, the small ones are taken together."""
     shown = dict(list(rows.items())[:MOST_ROWS])
-    totals: dict[str, float] = {}
+    totals: Counter[str] = Counter()
     for parts in shown.values():
-        totals |= {name: totals.get(name, 0) + value for name, value in parts.items()}
+        totals.update(parts)
     names = largest_first(totals)
     colours = {name: subject.colour(name) for name in names[:_MOST_PARTS]}
     if rest := names[_MOST_PARTS:]:
-        colours[_REST] = GREY
-        shown = {label: {**parts, _REST: sum(parts.get(name, 0) for name in rest)} for label, parts in shown.items()}
+        colours[REST] = GREY
+        shown = {label: {**parts, REST: sum(parts.get(name, 0) for name in rest)} for label, parts in shown.items()}
     return stacks(
         shown,
         colours | {name: subject.colour(name) for name in sorted(totals, reverse=True) if not is_class(name)},

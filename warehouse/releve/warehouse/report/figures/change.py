@@ -2,20 +2,12 @@
 
 from collections.abc import Iterator
 
-from releve.warehouse.export.results import Row
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars
 from releve.warehouse.report.charts.drawing import BLUE
 from releve.warehouse.report.charts.matrix import MOST_CLASSES, MOST_IN_A_COLUMN, matrix
-from releve.warehouse.report.subject import Figure, Subject, cut_to, label_of
-from releve.warehouse.report.words import percent
-
-
-def relative_change(row: Row) -> str:
-    return (
-        "new"
-        if row["change_pct"] is None
-        else percent(row["change_pct"] / 100, 0 if abs(row["change_pct"]) >= 10 else 1, "+")
-    )
+from releve.warehouse.report.figure import Figure, cut_to
+from releve.warehouse.report.subject import Subject, label_of
+from releve.warehouse.report.words import relative_change
 
 
 def area_change(subject: Subject) -> Iterator[Figure]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from releve.warehouse.report.charts.bars import MOST_ROWS, dots
 from releve.warehouse.report.charts.drawing import BLUE, GREY
+from releve.warehouse.report.figure import Figure, cut_to
 from releve.warehouse.report.figures.accuracy import score
-from releve.warehouse.report.subject import Figure, Subject, cut_to
-from releve.warehouse.report.words import DESIGNS, learner_name, percent
+from releve.warehouse.report.subject import Subject
+from releve.warehouse.report.words import DESIGNS, learner_name, p_value, percent
 
 _SIGNIFICANT = 0.05
 
@@ -34,15 +35,14 @@ def comparisons(subject: Subject) -> Iterator[Figure]:
     for row in subject.results.rows("comparisons", design=design):
         if subject.name in (row["experiment"], row["other"]):
             is_first = row["experiment"] == subject.name
-            lead = ((row["n_only_other_right"] or 0) - (row["n_only_right"] or 0)) * (1 if is_first else -1)
+            lead = (row["n_only_other_right"] - row["n_only_right"]) * (1 if is_first else -1)
             verdict = f"right on {abs(lead):,} {'more' if lead > 0 else 'fewer'}"
             if row["mcnemar_p"] is None or row["mcnemar_p"] >= _SIGNIFICANT:
                 verdict = "no clear difference" if row["n_shared"] else "no labels in common"
-            p_value = (
-                "–" if row["mcnemar_p"] is None else "<0.001" if row["mcnemar_p"] < 0.001 else f"{row['mcnemar_p']:.2g}"
-            )
             accuracy = row["other_overall_accuracy" if is_first else "overall_accuracy"]
-            table.append([row["other" if is_first else "experiment"], percent(accuracy, 1), p_value, verdict])
+            table.append(
+                [row["other" if is_first else "experiment"], percent(accuracy, 1), p_value(row["mcnemar_p"]), verdict]
+            )
     if table:
         yield Figure(
             f"Compared with {subject.name}",

@@ -8,8 +8,9 @@ from releve.warehouse.export.results import Row
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
+from releve.warehouse.report.figure import Figure, cut_to
 from releve.warehouse.report.figures.areas import class_stacks
-from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped, label_of, over_whole_period
+from releve.warehouse.report.subject import Subject, grouped, label_of, over_whole_period
 from releve.warehouse.report.words import band_name, metres, percent, spaced, zone_name
 from releve.warehouse.zones import WHOLE_AREA
 
@@ -38,10 +39,8 @@ def habitat_indicators(subject: Subject) -> Iterator[Figure]:
 
 
 def diversity(subject: Subject) -> Iterator[Figure]:
-    rows = [row for row in subject.latest_rows("diversity") if row["shannon_bits"] is not None]
-    if not rows:
+    if not (rows := sorted(subject.diversity, key=lambda row: -row["shannon_bits"])):
         return
-    rows.sort(key=lambda row: -row["shannon_bits"])
     indices = ("shannon_bits", "simpson_dominance", "pielou", "simpson_equitability")
     table = [
         [

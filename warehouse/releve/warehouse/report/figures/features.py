@@ -10,7 +10,8 @@ from releve.warehouse.export.legend import colour_at
 from releve.warehouse.report.charts.bars import Bar, bars
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import MOST_LINES, Line, lines
-from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped
+from releve.warehouse.report.figure import Figure, cut_to
+from releve.warehouse.report.subject import Subject, grouped
 from releve.warehouse.report.words import percent, series, spaced
 
 _MOST_FEATURES, _MOST_PAIRS = 15, 10

@@ -10,34 +10,21 @@ from releve.warehouse.reference.allocation import Z_95
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots, stacks
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
+from releve.warehouse.report.figure import Figure, cut_to
 from releve.warehouse.report.figures.accuracy import SIDES, both_sides
-from releve.warehouse.report.subject import Figure, Subject, cut_to, grouped
-from releve.warehouse.report.words import DESIGNS, band_name, percent
+from releve.warehouse.report.subject import Subject, grouped
+from releve.warehouse.report.words import DESIGNS, band_name, percent, period
 
 _MOST_CLASSES_BY_BAND = 4
-
-
-def period(row: Row) -> str:
-    return f"{row['year']} to {row['year_to']}" if row.get("year_to") else str(row["year"])
 
 
 def _source(row: Row) -> str:
     return f"{period(row)} (sample {row['sample']})"
 
 
-def estimates(subject: Subject) -> list[list[Row]]:
-    """Of areas and of net changes, for each sample and period."""
-    rows = [row for row in subject.rows("area_estimates") if row["quantity"] in ("area", "net_change")]
-    known = [row for row in rows if row["area_m2"] is not None and row["class"] is not None]
-    return [
-        sorted(own, key=lambda row: -abs(row["area_m2"]))
-        for own in grouped(known, "sample", "quantity", "year", "year_to")
-    ]
-
-
 def area_estimates(subject: Subject) -> Iterator[Figure]:
     unit = subject.unit
-    for rows in estimates(subject):
+    for rows in subject.estimates:
         first, drawn = rows[0], []
         kind, sign = ("area", "") if first["quantity"] == "area" else ("change", "+")
         for row in rows[:MOST_ROWS]:
@@ -63,8 +50,8 @@ def accuracy_estimates(subject: Subject) -> Iterator[Figure]:
         yield Figure(
             f"Accuracy of the whole map, {_source(rows[0])}",
             f"From the interpreted sample “{rows[0]['sample']}”, weighted by area: "
-            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals. They are too narrow near 100%, "
-            "since a sample can miss rare errors." + cut_to(MOST_ROWS, len(rows), "first"),
+            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals. They are too narrow "
+            "near 100%, since a sample can miss rare errors." + cut_to(MOST_ROWS, len(rows), "first"),
             dots(
                 both_sides([with_limits(row) for row in rows], "accuracy"),
                 "Accuracy, %",
@@ -120,14 +107,14 @@ def disagreement(subject: Subject) -> Iterator[Figure]:
 
 
 def correction_rounds(subject: Subject) -> Iterator[Figure]:
-    rows = [row for row in subject.rows("correction_rounds", is_final=True) if row["overall_accuracy"] is not None]
+    rows = [row for own in subject.rounds for row in own]
     drawn = [
         Line(
             " ".join(str(part) for part in (own[0]["sample"], own[0]["year"]) if part),
             colour_at(number),
-            sorted((row["round"], 100 * row["overall_accuracy"]) for row in own),
+            [(row["round"], 100 * row["overall_accuracy"]) for row in own],
         )
-        for number, own in enumerate(grouped(rows, "sample", "year"))
+        for number, own in enumerate(subject.rounds)
     ]
     if drawn:
         yield Figure(

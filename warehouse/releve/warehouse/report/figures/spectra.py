@@ -7,7 +7,8 @@ from statistics import median
 
 from releve.warehouse.export.results import Results
 from releve.warehouse.report.charts.lines import MOST_LINES, Line, lines
-from releve.warehouse.report.subject import Figure, Subject, cut_to
+from releve.warehouse.report.figure import Figure, cut_to
+from releve.warehouse.report.subject import Subject
 from releve.warehouse.report.words import spaced
 
 _MOST_SPECTRA = 3

@@ -4,7 +4,7 @@ from releve.warehouse.report.words import series, spaced
 from releve.warehouse.storage.manifest import Manifest
 
 
-def currency_notice(manifest: Manifest) -> str:
+def staleness_notice(manifest: Manifest) -> str:
     """Empty if they are."""
     shown = manifest.shown()
     kinds: dict[str, dict[str, None]] = {"Failed": {}, "Out of date": {}, "Not computed yet": {}}
