@@ -8,6 +8,7 @@ from releve.warehouse.grid import Grid, parse_crs
 from releve.warehouse.ground import nominal_cell_size_m
 from releve.warehouse.report.subject import Subject, grouped
 from releve.warehouse.report.words import listed, series, spaced, span
+from releve.warehouse.settings.base import Settings
 from releve.warehouse.settings.sensor import SensorSettings
 from releve.warehouse.settings.texture import TextureSettings
 
@@ -142,5 +143,5 @@ def features(subject: Subject) -> Iterator[str]:
 
 
 def _texture(texture: TextureSettings) -> str:
-    used = [words for name, words in _DESCRIPTORS.items() if getattr(texture, name)]
+    used = [_DESCRIPTORS.get(name, spaced(name)) for name, own in texture if isinstance(own, Settings)]
     return f"texture ({series(used)})" if used else ""
