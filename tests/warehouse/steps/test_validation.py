@@ -7,7 +7,7 @@ from releve.warehouse.errors import StudyError
 from releve.warehouse.steps import splits
 from releve.warehouse.steps.base import CheckFailedError
 from releve.warehouse.study import Study
-from studies import TRUTH, box, build, edit, frame, image, notes, plots, rows, save_raster, small_study
+from studies import TRUTH, box, build, edit, frame, image, notes, plots, rows, save_raster, save_shapes, small_study
 
 BOTH_SIDES = "select count(*) from (select 1 from splits group by repeat, fold, group_id having min(role) != max(role))"
 
@@ -143,3 +143,24 @@ def test_labels_that_all_lie_on_nodata_are_an_error_that_says_so(tmp_path):
     edit(root, main__masks={"everything": "nir > 0"})
     with pytest.raises(StudyError, match=r"no class in 2020(.|\n)*18 labels: It lies under the mask everything"):
         build(root)
+
+
+def test_samples_on_cells_that_the_map_leaves_without_data_are_not_scored(tmp_path):
+    root = small_study(tmp_path, main__learners={"lda": {}})
+    save_shapes(root / "test.gpkg", [{"class": "heath", "geometry": box(row, 40, 2, 2)} for row in (10, 49)])
+    source = {"path": "labels.gpkg", "class_column": "class", "year": 2020}
+    edit(root, labels=[source, source | {"path": "test.gpkg", "test_only": True}])
+    edit(root, layers__soil={"path": "soil.tif", "kind": "continuous"}, main__features__layers="soil")
+    soil = TRUTH[:50].astype(np.float32)
+    save_raster(root / "soil.tif", soil)
+    build(root)
+    assert rows(root, "select n, accepted_share from accuracy where is_final") == [(6, 1)]
+    on_map = 'from predictions join samples using (sample_id) join map using ("row", col)'
+    assert rows(root, f"select distinct status {on_map}") == [("classified",)]
+    assert "2 test samples are not scored" in notes(root) and "sample has: soil." in notes(root)
+
+    # Once a training plot has the gap too, the map classifies that ground, and all of it is scored.
+    soil[2, 3] = np.nan
+    save_raster(root / "soil.tif", soil)
+    build(root, until="accuracy")
+    assert rows(root, "select design, n from accuracy order by n") == [("test_labels", 8), ("unseen_groups", 162)]

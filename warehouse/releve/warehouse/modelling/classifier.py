@@ -28,12 +28,13 @@ class Classifier:
         self.ensemble, self.settings, self._centres = ensemble, settings, centres
         self.wanted = ensemble.used_features(settings)
         """The features to compute."""
+        self._required = ensemble.required_features(settings)
 
     def ask(self, cells: Cells, names: Sequence[str], with_probabilities: bool = False) -> Asked:
         """`names` are the columns of `cells`, which may hold more than is wanted. The decision is not yet judged."""
         ensemble, positions = self.ensemble, {name: position for position, name in enumerate(names)}
         is_asked = cells.state == USABLE
-        for name in set(self.wanted).difference(ensemble.may_be_missing):
+        for name in self._required:
             is_asked &= ~np.isnan(cells.features[:, positions[name]])
         if not is_asked.any():
             nothing = np.zeros(0, np.uint8)

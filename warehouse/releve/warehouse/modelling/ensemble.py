@@ -91,6 +91,10 @@ class Ensemble:
             used = np.union1d(used, self.applicability.columns)
         return [self.features[position] for position in used]
 
+    def required_features(self, settings: DecisionSettings) -> list[str]:
+        """A cell that lacks one of these is no data in the map."""
+        return sorted({*self.used_features(settings)} - {*self.may_be_missing})
+
     def layers(self, settings: DecisionSettings) -> list[str]:
         """What its decisions say of a cell beside its class and confidence."""
         has = {

@@ -25,6 +25,8 @@ from releve.warehouse.modelling.selection import Tables, select_features
 from releve.warehouse.parallel import in_order
 from releve.warehouse.patches import network_errors
 
+_SIDE_BY_SIDE_BYTES = 2**29
+
 Sides = tuple[NDArray, NDArray]
 """Positions to train on, and to test on."""
 
@@ -81,9 +83,7 @@ class Trainer:
     def fit_each(self, sets_of_rows: Sequence[NDArray]) -> Iterator[Trained]:
         """Whole fits side by side keep the cores busier than threads within each. A network has its own threads."""
         threads = self._experiment.study.threads
-        outer, inner = (
-            (threads, 1) if len(sets_of_rows) >= threads and not self._experiment.sees_images else (1, threads)
-        )
+        outer, inner = (1, threads) if self._experiment.sees_images else self._share_threads(threads, sets_of_rows)
         return in_order(lambda rows: self.fit(rows, inner), sets_of_rows, outer)
 
     def fit_repeats(self, sets_of_rows: Sequence[NDArray]) -> Trained:
@@ -137,8 +137,17 @@ class Trainer:
                 inner_folds = [(train[thinned(classes[train], budget.inner_rows)], test) for train, test in dealt]
             lessons.append(Lesson(year, own, kept, halves, inner_folds))
         jobs = [(kind, lesson) for lesson in lessons for kind in kinds]
-        outer, inner = (threads, 1) if len(jobs) >= threads else (1, threads)
+        outer, inner = self._share_threads(threads, [lesson.rows for _, lesson in jobs])
         return list(in_order(lambda job: self._fit(*job, is_ranked, inner), jobs, outer))
+
+    def _share_threads(self, threads: int, sets_of_rows: Sequence[NDArray]) -> tuple[int, int]:
+        """How many fits run side by side, and the threads of each."""
+        if len(sets_of_rows) < threads:
+            return 1, threads
+        # Measured on logistic regression, which keeps the most copies of the features and of the classes' scores.
+        row_bytes = 32 * len(self._samples.feature_names) + 80 * len(self._samples.class_names)
+        at_once = min(max(_SIDE_BY_SIDE_BYTES // (row_bytes * max(map(len, sets_of_rows))), 1), threads)
+        return at_once, threads // at_once
 
     def _shares(self, rows: NDArray) -> Iterator[tuple[int | None, NDArray]]:
         if not self._settings.training.model_per_year:

@@ -1,12 +1,15 @@
 """Held-out predictions: the whole procedure, from selection to cleaning, repeated in every fold."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import compress, groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from releve.udfs.decision import ACCEPTED, REJECTIONS, Decision
+from releve.warehouse.errors import listing
 from releve.warehouse.modelling.budget import untuned
 from releve.warehouse.modelling.cleaning import Cleaner
 from releve.warehouse.modelling.ensemble import Ensemble
@@ -24,12 +27,26 @@ if TYPE_CHECKING:
 
 UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS, OUT_OF_BAG = "unseen_groups", "test_labels", "other_years", "out_of_bag"
 RANDOM_PIXELS = "random_pixels"
+_ROWS_IN_A_GROUP = 122_880
+
+
+class _Answered(NamedTuple):
+    model: str
+    design: str
+    rows: NDArray
+    """Positions among the samples."""
+    decision: Decision
+    repeat: int = 1
+    fold: int = 0
+
+    def at(self, is_kept: NDArray[np.bool_]) -> "_Answered":
+        return self._replace(rows=self.rows[is_kept], decision=self.decision.at(is_kept))
 
 
 class Predictions(TrainingStep):
     """What models that never saw a sample say about it."""
 
-    name, table, version = "predictions", PREDICTIONS, 2
+    name, table, version = "predictions", PREDICTIONS, 3
 
     def needs(self) -> Sequence[Step]:
         around = [need for step in self._read_around() for need in step.needs()]
@@ -49,8 +66,6 @@ class Predictions(TrainingStep):
         )
 
     def compute(self, db: Database, out: Output) -> None:
-        import pyarrow as pa
-
         from releve.warehouse.modelling.samples import SampleSet
         from releve.warehouse.modelling.testing import Exam, Examiner
 
@@ -73,20 +88,40 @@ class Predictions(TrainingStep):
             named = _by_name(exam.ensemble, answers)
             if design != UNSEEN_GROUPS or final.best is not None:
                 named[final.name] = answers.as_mapped
-            keys: dict[str, Any] = {"design": design, "repeat": side.repeat, "fold": side.fold}
-            parts += [_rows(samples, side.test, own, model=model, **keys) for model, own in named.items()]
+            parts += [_Answered(model, design, side.test, own, side.repeat, side.fold) for model, own in named.items()]
         if final.best is None:
             held_out = [position for position, design in enumerate(designs) if design == UNSEEN_GROUPS]
             voted = examiner.vote([exams[own] for own in held_out], [found[own] for own in held_out])
-            parts.append(_rows(samples, *voted, model=final.name, design=UNSEEN_GROUPS, repeat=1, fold=0))
+            parts.append(_Answered(final.name, UNSEEN_GROUPS, *voted))
         parts += [*self._other_years(db, examiner, final, samples), *self._out_of_bag(samples)]
-        out.write(PREDICTIONS, db.from_arrow(pa.concat_tables(parts)) if parts else [])
+        parts = self._on_mapped_ground(parts, samples, final, out.entry.notes)
+        out.write_in_parts(PREDICTIONS, map(db.from_arrow, _tables(samples, parts)), most_in_a_group=_ROWS_IN_A_GROUP)
         out.entry.details["model"] = final.name
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
         return first_row(db, "select count(distinct sample_id) as samples_tested from predictions")
 
-    def _out_of_bag(self, samples: "SampleSet") -> Iterator["pa.Table"]:
+    def _on_mapped_ground(
+        self, parts: Sequence[_Answered], samples: "SampleSet", final: Ensemble, notes: list[str]
+    ) -> list[_Answered]:
+        """Without the samples whose cells the map gives as no data. The models could only guess at those."""
+        required = final.required_features(self.experiment.settings.decision)
+        is_lacking = np.isnan(samples.with_only(required).features)
+        is_mapped = ~is_lacking.any(axis=1)
+        if is_mapped.all():
+            return list(parts)
+        is_left_out = np.zeros(len(is_mapped), bool)
+        for part in parts:
+            is_left_out[part.rows] = ~is_mapped[part.rows]
+        if is_left_out.any():
+            lacking = listing(compress(required, is_lacking[is_left_out].any(axis=0)), 8)
+            notes.append(
+                f"In {self.experiment.name}, {is_left_out.sum():,} test samples are not scored, since the map has no "
+                f"data on their cells. They lack features that every training sample has: {lacking}."
+            )
+        return [part.at(is_mapped[part.rows]) for part in parts]
+
+    def _out_of_bag(self, samples: "SampleSet") -> Iterator[_Answered]:
         """Each learner by itself, untuned: the majority over the resamples that left the sample's group out."""
         from releve.udfs.out_of_bag import majority
         from releve.warehouse.modelling.bootstraps import Bootstraps
@@ -101,7 +136,7 @@ class Predictions(TrainingStep):
             decision = Decision(
                 classes[was_out], unambiguity[was_out].astype(np.float32), np.full(was_out.sum(), ACCEPTED, np.uint8)
             )
-            yield _rows(samples, drawn.rows[was_out], decision, model=name, design=OUT_OF_BAG, repeat=1, fold=0)
+            yield _Answered(name, OUT_OF_BAG, drawn.rows[was_out], decision)
 
     def _read_around(self) -> Sequence[Step]:
         """The steps whose readers give the neighbours of test samples, where the map is cleaned."""
@@ -135,7 +170,7 @@ class Predictions(TrainingStep):
 
     def _other_years(
         self, db: Database, examiner: "Examiner", final: Ensemble, samples: "SampleSet"
-    ) -> Iterator["pa.Table"]:
+    ) -> Iterator[_Answered]:
         """The final models on their own groups, in years that they did not learn from."""
         from releve.warehouse.modelling.testing import Exam
 
@@ -149,21 +184,29 @@ class Predictions(TrainingStep):
         if len(rows := np.flatnonzero(np.any(list(is_new.values()), axis=0))):
             (answers,) = examiner.answers([Exam(final, rows)])
             for model, decision in (_by_name(final, answers) | {final.name: answers.as_mapped}).items():
-                own = is_new[model][rows]
-                yield _rows(samples, rows[own], decision.at(own), model=model, design=OTHER_YEARS, repeat=1, fold=0)
+                yield _Answered(model, OTHER_YEARS, rows, decision).at(is_new[model][rows])
 
 
 def _by_name(ensemble: Ensemble, answers: "Answers") -> dict[str, Decision]:
     return {member.name: answer for member, answer in zip(ensemble.members, answers.of_members, strict=True)}
 
 
-def _rows(samples: "SampleSet", rows: NDArray, decision: Decision, **constants: str | int) -> "pa.Table":
+def _tables(samples: "SampleSet", parts: Sequence[_Answered]) -> Iterator["pa.Table"]:
+    """One for each model, design and repeat, in order. Together they take gigabytes for a million samples."""
     import pyarrow as pa
 
-    classes = pa.array(samples.class_names)
+    key = attrgetter("model", "design", "repeat")
+    for _, own in groupby(sorted(parts, key=key), key):
+        yield pa.concat_tables(_table(samples, part) for part in own)
+
+
+def _table(samples: "SampleSet", answered: _Answered) -> "pa.Table":
+    import pyarrow as pa
+
+    classes, rows, decision = pa.array(samples.class_names), answered.rows, answered.decision
     return pa.table(
         {
-            **{name: pa.repeat(value, len(rows)) for name, value in constants.items()},
+            **{name: pa.repeat(getattr(answered, name), len(rows)) for name in ("model", "design", "repeat", "fold")},
             "sensor": pa.array(samples.sensors[rows], pa.string()),
             "year": samples.years[rows],
             "sample_id": pa.array(samples.ids[rows], pa.string()),
