@@ -1,6 +1,6 @@
 """Fitting an experiment's models to some of its samples. The final models and every fold take this one path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ class Trainer:
         best = int(np.argmax([fit.tuning_accuracy or 0 for fit in fits]))
         return Trained(narrowed.ensemble([fit.member for fit in fits], best, rows), fits, selected.tables)
 
-    def fit_each(self, sets_of_rows: Sequence[NDArray]) -> Iterator[Trained]:
+    def fit_each(self, sets_of_rows: Sequence[NDArray]) -> Generator[Trained]:
         """Whole fits side by side keep the cores busier than threads within each. A network has its own threads."""
         threads = self._experiment.study.threads
         outer, inner = (1, threads) if self._experiment.sees_images else self._share_threads(threads, sets_of_rows)

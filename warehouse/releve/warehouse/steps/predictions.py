@@ -1,6 +1,7 @@
 """Held-out predictions: the whole procedure, from selection to cleaning, repeated in every fold."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import compress, groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from releve.warehouse.modelling.samples import SampleSet
-    from releve.warehouse.modelling.testing import Answers, Examiner
+    from releve.warehouse.modelling.testing import HeldOut, Validator
 
 UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS, OUT_OF_BAG = "unseen_groups", "test_labels", "other_years", "out_of_bag"
 RANDOM_PIXELS = "random_pixels"
@@ -67,10 +68,10 @@ class Predictions(TrainingStep):
 
     def compute(self, db: Database, out: Output) -> None:
         from releve.warehouse.modelling.samples import SampleSet
-        from releve.warehouse.modelling.testing import Exam, Examiner
+        from releve.warehouse.modelling.testing import Validator
 
         samples, final = SampleSet.read(db, self.experiment), self.sibling(Models).ensemble()
-        examiner = Examiner(
+        validator = Validator(
             self.experiment,
             samples,
             lambda partition, ensemble: self.sibling(Landscape, partition).centres(ensemble),
@@ -80,20 +81,16 @@ class Predictions(TrainingStep):
         designs = [UNSEEN_GROUPS if side.fold else TEST_LABELS for side in sides]
         if sides and self.experiment.settings.analysis.random_split:
             sides, designs = [*sides, self._random_side(samples)], [*designs, RANDOM_PIXELS]
-        exams = [
-            Exam(own, side.test) for own, side in zip(self._ensembles(db, sides, samples, final), sides, strict=True)
-        ]
-        found, parts = examiner.answers(exams), []
-        for side, design, exam, answers in zip(sides, designs, exams, found, strict=True):
-            named = _by_name(exam.ensemble, answers)
+        found, parts = validator.answers(self._held_out(db, sides, samples, final)), []
+        for side, design, answers in zip(sides, designs, found, strict=True):
+            named = answers.of_members
             if design != UNSEEN_GROUPS or final.best is not None:
-                named[final.name] = answers.as_mapped
+                named = named | {final.name: answers.as_mapped}
             parts += [_Answered(model, design, side.test, own, side.repeat, side.fold) for model, own in named.items()]
         if final.best is None:
-            held_out = [position for position, design in enumerate(designs) if design == UNSEEN_GROUPS]
-            voted = examiner.vote([exams[own] for own in held_out], [found[own] for own in held_out])
+            voted = validator.vote([own for own, design in zip(found, designs, strict=True) if design == UNSEEN_GROUPS])
             parts.append(_Answered(final.name, UNSEEN_GROUPS, *voted))
-        parts += [*self._other_years(db, examiner, final, samples), *self._out_of_bag(samples)]
+        parts += [*self._other_years(db, validator, final, samples), *self._out_of_bag(samples)]
         parts = self._on_mapped_ground(parts, samples, final, out.entry.notes)
         out.write_in_parts(PREDICTIONS, map(db.from_arrow, _tables(samples, parts)), most_in_a_group=_ROWS_IN_A_GROUP)
         out.entry.details["model"] = final.name
@@ -142,8 +139,11 @@ class Predictions(TrainingStep):
         """The steps whose readers give the neighbours of test samples, where the map is cleaned."""
         return Features.instances(self.study, self.experiment) if Cleaner(self.experiment).is_used else []
 
-    def _ensembles(self, db: Database, sides: Sequence[Side], samples: "SampleSet", final: Ensemble) -> list[Ensemble]:
-        """For each side. Those that the final models already are, or hold, are not fitted again."""
+    def _held_out(
+        self, db: Database, sides: Sequence[Side], samples: "SampleSet", final: Ensemble
+    ) -> Iterator["HeldOut"]:
+        """For each side, fitted when it is asked for. Models that the final ones are, or hold, are not fitted again."""
+        from releve.warehouse.modelling.testing import HeldOut
         from releve.warehouse.modelling.training import Trainer, repeat_suffix
 
         known = {position: final for position, side in enumerate(sides) if not side.fold}
@@ -156,10 +156,10 @@ class Predictions(TrainingStep):
             ]
             narrowed = Trainer(self.experiment, samples.with_only(final.features))
             known[position] = narrowed.ensemble(members, 0, sides[position].train)
-        missing = [position for position in range(len(sides)) if position not in known]
-        fitted = Trainer(self.experiment, samples).fit_each([sides[position].train for position in missing])
-        known |= {position: own.ensemble for position, own in zip(missing, fitted, strict=True)}
-        return [known[position] for position in range(len(sides))]
+        to_fit = [side.train for position, side in enumerate(sides) if position not in known]
+        with closing(Trainer(self.experiment, samples).fit_each(to_fit)) as fitted:
+            for position, side in enumerate(sides):
+                yield HeldOut(known.get(position) or next(fitted).ensemble, side.test)
 
     def _random_side(self, samples: "SampleSet") -> Side:
         """As large as one fold, and blind to groups."""
@@ -169,10 +169,10 @@ class Predictions(TrainingStep):
         return Side(1, 1, np.sort(train), np.sort(test))
 
     def _other_years(
-        self, db: Database, examiner: "Examiner", final: Ensemble, samples: "SampleSet"
+        self, db: Database, validator: "Validator", final: Ensemble, samples: "SampleSet"
     ) -> Iterator[_Answered]:
         """The final models on their own groups, in years that they did not learn from."""
-        from releve.warehouse.modelling.testing import Exam
+        from releve.warehouse.modelling.testing import HeldOut
 
         years = dict(db.sql("select model, train_years from models").fetchall())
         # Corrections train in any year.
@@ -182,13 +182,9 @@ class Predictions(TrainingStep):
             taught_groups = samples.groups[samples.is_training & is_own_year]
             is_new[model] = np.isin(samples.groups, taught_groups) & ~is_own_year & ~samples.is_test_only & ~is_taught
         if len(rows := np.flatnonzero(np.any(list(is_new.values()), axis=0))):
-            (answers,) = examiner.answers([Exam(final, rows)])
-            for model, decision in (_by_name(final, answers) | {final.name: answers.as_mapped}).items():
+            (answers,) = validator.answers([HeldOut(final, rows)])
+            for model, decision in (answers.of_members | {final.name: answers.as_mapped}).items():
                 yield _Answered(model, OTHER_YEARS, rows, decision).at(is_new[model][rows])
-
-
-def _by_name(ensemble: Ensemble, answers: "Answers") -> dict[str, Decision]:
-    return {member.name: answer for member, answer in zip(ensemble.members, answers.of_members, strict=True)}
 
 
 def _tables(samples: "SampleSet", parts: Sequence[_Answered]) -> Iterator["pa.Table"]:
