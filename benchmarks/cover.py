@@ -15,7 +15,7 @@ from releve.warehouse.demo import mountain
 from releve.warehouse.labels.loading import load_labels
 from releve.warehouse.settings.labels import LabelSettings
 
-load_labels([LabelSettings(**mountain.settings(".")["labels"])], {}, Path(sys.argv[1]), mountain.CRS)
+load_labels([LabelSettings(**mountain.input_settings(".")["labels"])], {}, Path(sys.argv[1]), mountain.CRS)
 """
 MOST_GROWTH = 1.2
 

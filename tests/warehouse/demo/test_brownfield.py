@@ -19,7 +19,7 @@ from studies import notes
 def root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("brownfield")
     brownfield.write_brownfield(folder / "simulated")
-    settings = brownfield.settings("simulated") | {"experiments": {"main": {"sensors": "hyperspectral"}}}
+    settings = brownfield.input_settings("simulated") | {"experiments": {"main": {"sensors": "hyperspectral"}}}
     (folder / "study.toml").write_text(tomlkit.dumps(settings))
     load(folder)
     return folder

@@ -7,7 +7,7 @@ import rasterio
 import shapely
 
 from releve.warehouse.demo.country import TRUTH_CLASSES, write_country
-from releve.warehouse.demo.habitats import HABITATS
+from releve.warehouse.demo.country_habitats import HABITATS
 from simulated_files import band, cell_centres, contents, counted_areas, listed_areas
 
 PAPER_DAYS = {105, 113, 153, 177, 185, 201, 233, 241, 249}

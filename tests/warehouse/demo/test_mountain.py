@@ -30,7 +30,7 @@ def test_a_seed_gives_the_same_files_at_any_block_size(folder, tmp_path):
 
 
 def test_the_height_models_give_the_true_classes_where_the_rules_give_any(folder, truth):
-    labels = load_labels([LabelSettings(**mountain.settings(".")["labels"])], {}, folder, mountain.CRS)
+    labels = load_labels([LabelSettings(**mountain.input_settings(".")["labels"])], {}, folder, mountain.CRS)
     recent = truth[truth["year"] == 2010].set_index(["x", "y"])
     expected = recent.loc[list(zip(labels.objects.geometry.x, labels.objects.geometry.y, strict=True))]
     assert labels.objects["class"].tolist() == expected["class"].tolist()

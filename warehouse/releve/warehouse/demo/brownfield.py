@@ -1,7 +1,6 @@
 """A simulated brownfield under two hyperspectral cameras and a satellite series, with sample units and its truth."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -23,12 +22,12 @@ from releve.warehouse.demo.brownfield_land import (
 from releve.warehouse.demo.brownfield_plants import PLANTS, RARE
 from releve.warehouse.demo.files import ZSTD, Canvas, Rasters, cell_keys, require_size, write_shapes, write_table
 from releve.warehouse.demo.noise import Field, Keys, Noise
-from releve.warehouse.demo.spectra import blurred, coarsened
+from releve.warehouse.demo.spectra import blurred, coarsened, optical_depth
 from releve.warehouse.grid import Window
 
 CRS = "EPSG:32630"
 CENTRE = (700_000, 4_810_000)
-MIN_SIZE, DEFAULT_SIZE = 160, 240
+SIZE, MIN_SIZE = 240, 160
 BLOCK = 240
 FLIGHT = date(2017, 7, 5)
 SERIES = [date(2017, month, day) for month, day in enumerate((18, 17, 16, 8, 10, 17, 5, 14, 20, 13, 12, 7), 1)]
@@ -41,7 +40,7 @@ _UNITS_A_CLASS = {True: 8, False: 6}  # large and small ones, at the default siz
 _VAPOUR = ((940, 20, 0.7), (1130, 25, 0.8), (1390, 38, 7), (1875, 50, 8), (2560, 80, 5))
 
 
-def write_brownfield(folder: Path, size: int = DEFAULT_SIZE, seed: int = 0, block: int = BLOCK) -> None:
+def write_brownfield(folder: Path, size: int = SIZE, seed: int = 0, block: int = BLOCK) -> None:
     """`size` counts 1 m cells a side, and is rounded down to twenties. `block`, in tens, changes no value."""
     require_size(size, MIN_SIZE)
     noise = Noise(seed) / "brownfield"
@@ -50,8 +49,8 @@ def write_brownfield(folder: Path, size: int = DEFAULT_SIZE, seed: int = 0, bloc
     counts = np.zeros((len(sites), len(KINDS)), int)
     with (
         Rasters(folder, canvas, ZSTD) as fine,
-        Rasters(folder, _coarser(canvas, _SWIR_M), ZSTD) as medium,
-        Rasters(folder, _coarser(canvas, _SERIES_M)) as coarse,
+        Rasters(folder, canvas.with_cells(_SWIR_M), ZSTD) as medium,
+        Rasters(folder, canvas.with_cells(_SERIES_M)) as coarse,
     ):
         for window in canvas.blocks(block):
             seen = window.padded(_SERIES_M)
@@ -82,7 +81,7 @@ def write_brownfield(folder: Path, size: int = DEFAULT_SIZE, seed: int = 0, bloc
     _write_units(folder / "sample_units.gpkg", noise, canvas, patches)
 
 
-def settings(inputs: str) -> dict[str, Any]:
+def input_settings(inputs: str) -> dict[str, Any]:
     """The sections of study.toml that name these files. The last four sensors are those of the paper's Table 5."""
     line = {"targets": f"{inputs}/targets.gpkg", "reflectance": f"{inputs}/target_reflectance.csv"}
     prepare = {"drop_water_bands": True, "empirical_line": line, "smooth": {"window": 5, "order": 2}}
@@ -102,8 +101,17 @@ def settings(inputs: str) -> dict[str, Any]:
     }
 
 
-def _coarser(canvas: Canvas, cell_m: float) -> Canvas:
-    return Canvas(replace(canvas.grid, cell_width=cell_m, cell_height=cell_m), round(canvas.size / cell_m), CENTRE)
+def study_settings(inputs: str, experiment: dict[str, Any]) -> dict[str, Any]:
+    """The variants are the paper's Table 8: the same learner on reflectance alone, by sensor."""
+    plain = experiment["variants"]["reflectance"]
+    series = plain | {"sensors": "sentinel2", "features": plain["features"] | {"dates": "all"}}
+    del experiment["features"]["dates"]
+    experiment["summary"]["diversity"] = {"leave_out": ["Crops"]}
+    experiment["variants"] |= {
+        name: plain | {"sensors": name} for name in ("vnir_1m", "four_bands_1m", "vnir_swir_10m", "vnir_10m")
+    }
+    experiment["variants"] |= {"series": series}
+    return input_settings(inputs) | {"experiments": {"main": {"sensors": "hyperspectral", **experiment}}}
 
 
 def _in_cells_of(window: Window, cell_m: float) -> Window:
@@ -113,7 +121,7 @@ def _in_cells_of(window: Window, cell_m: float) -> Window:
 def _radiance(noise: Noise, reflectance: Field, centres_nm: NDArray, cells: Keys) -> dict[str, NDArray]:
     """Raw numbers. Their noise is the same in all bands, so it drowns those that little sunlight reaches."""
     sunlight = np.interp(centres_nm, (400, 480, 700, 1000, 1600, 2500), (14_000, 22_000, 17_000, 9_000, 5_000, 2_500))
-    depth = sum(depth * np.exp(-0.5 * ((centres_nm - centre) / width) ** 2) for centre, width, depth in _VAPOUR)
+    depth = optical_depth(_VAPOUR, centres_nm)
     haze = 0.07 * (centres_nm / 400) ** -3.5
     numbers = {}
     for centre, band, light, scattered in zip(centres_nm, reflectance, sunlight * np.exp(-depth), haze, strict=True):
@@ -146,7 +154,7 @@ def _write_targets(folder: Path, patches: list[Patch]) -> None:
 def _write_units(path: Path, noise: Noise, canvas: Canvas, patches: list[Patch]) -> None:
     """Each is the visible part of a patch, less its edge."""
     order = (noise / "units").generator().permutation(len(patches)).tolist()
-    tree, effort = shapely.STRtree([patch.shape for patch in patches]), np.clip(canvas.size / DEFAULT_SIZE, 1, 3)
+    tree, effort = shapely.STRtree([patch.shape for patch in patches]), np.clip(canvas.size / SIZE, 1, 3)
     units, classes = [], []
     for name in LEGEND:
         for is_large, count in _UNITS_A_CLASS.items():

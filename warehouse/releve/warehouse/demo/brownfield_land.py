@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from releve.warehouse.demo.brownfield_plants import PLANTS, SURFACES, plant_reflectance, traits_of
+from releve.warehouse.demo.brownfield_plants import PLANTS, SURFACES, plant_reflectance, plant_traits
 from releve.warehouse.demo.files import Canvas, cell_keys
 from releve.warehouse.demo.noise import Field, Noise, ramp
 from releve.warehouse.demo.shapes import outline, stands_at
@@ -103,7 +103,7 @@ class Ground:
         inner = window.slices_in(wide)
         self.kinds = kinds[inner]
         self._is_plant = self.kinds < len(PLANTS)
-        self._traits = traits_of(noise / "traits", np.where(self._is_plant, self.kinds, 0), keys[inner], cells)
+        self._traits = plant_traits(noise / "traits", np.where(self._is_plant, self.kinds, 0), keys[inner], cells)
         height = _HEIGHTS_M[kinds] * (1 + 0.05 * (noise / "height").bell(keys))
         southwards = [height[step : step + window.height] - step * _SUN_RISE for step in range(1, _SHADOW_M + 1)]
         self._sun = ramp(np.max(southwards, axis=0) - height[inner], 6, 1)

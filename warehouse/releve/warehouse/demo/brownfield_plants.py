@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from releve.warehouse.demo.noise import Field, Keys, Noise, ramp
-from releve.warehouse.demo.spectra import MATERIALS, WAVELENGTHS_NM
+from releve.warehouse.demo.spectra import MATERIALS, WAVELENGTHS_NM, optical_depth
 
 
 class Plant(NamedTuple):
@@ -68,7 +68,7 @@ _ABSORPTION = {
 _GLOSS = 0.018
 
 
-def traits_of(noise: Noise, kinds: NDArray, patches: Keys, cells: Keys) -> Field:
+def plant_traits(noise: Noise, kinds: NDArray, patches: Keys, cells: Keys) -> Field:
     """Of each cell, along the first axis. Cells of a patch differ a little less than patches do."""
     usual = np.array([plant.traits for plant in PLANTS.values()], np.float32).T[:, kinds]
     own = [(noise / name).bell(patches) + 0.8 * (noise / name / "cells").bell(cells) for name in _SPREAD]
@@ -79,10 +79,7 @@ def plant_reflectance(traits: Field, day: int, wavelengths_nm: NDArray) -> Field
     """In full sun, one band per wavelength."""
     brightness, *amounts, leaf_out, leaf_fall, in_winter = traits
     amounts[0] = amounts[0] * (0.45 + 0.55 * ramp(leaf_fall - day, 0, 60) * ramp(day - leaf_out, -20, 40))
-    absorption = [
-        sum(depth * np.exp(-0.5 * ((wavelengths_nm - centre) / width) ** 2) for centre, width, depth in dips)
-        for dips in _ABSORPTION.values()
-    ]
+    absorption = [optical_depth(dips, wavelengths_nm) for dips in _ABSORPTION.values()]
     foliage = _GLOSS + brightness * np.exp(-np.tensordot(np.array(absorption, np.float32).T, np.array(amounts), 1))
     season = ramp(day - leaf_out, -22, 22) * ramp(day - leaf_fall, 28, -28)
     green = np.clip(in_winter + (0.95 - in_winter) * season, 0, 1)

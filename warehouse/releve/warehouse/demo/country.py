@@ -4,6 +4,7 @@ import math
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
@@ -11,21 +12,22 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.vrt import WarpedVRT
 
+from releve.warehouse.demo.country_habitats import CLASSES
 from releve.warehouse.demo.country_land import CORINE_VALUES, DIEBACK, DIEBACK_CLASS, LAKE, SEA, land_at
+from releve.warehouse.demo.country_sites import EEA_CRS, lay_out_sites, write_sites
 from releve.warehouse.demo.files import ZSTD, Canvas, Rasters, Truth, cell_keys, require_size, write_shapes
-from releve.warehouse.demo.habitats import CLASSES
 from releve.warehouse.demo.noise import Field, Noise, ramp
 from releve.warehouse.demo.shapes import outline
-from releve.warehouse.demo.sites import EEA_CRS, lay_out_sites, write_sites
 from releve.warehouse.demo.sky import Sky, View
 from releve.warehouse.demo.spectra import blurred, reflectance
 from releve.warehouse.grid import Grid, Window
+from releve.warehouse.scaffold.init import annex1_legend
 
 EARTH_RADIUS_M = 6371007.181
 CRS = f"+proj=sinu +lon_0=0 +x_0=0 +y_0=0 +R={EARTH_RADIUS_M} +units=m +no_defs"
 CELL_M = 2 * math.pi * EARTH_RADIUS_M / 86400
 CENTRE = (1440 * CELL_M, 12720 * CELL_M)  # 10° E, 53° N: sizes up to 1,440 stay inside tile h18v03
-MIN_SIZE = 200
+SIZE, MIN_SIZE = 300, 200
 BLOCK = 384
 
 SPRING_DELAY_DAYS = {2010: 3, 2013: 5, 2014: -4, 2016: 0, 2019: -2}
@@ -39,7 +41,7 @@ CORINE_M, CORINE_NODATA = 100, 48
 TRUTH_CLASSES = [*CLASSES, DIEBACK_CLASS]  # by code, from 1
 
 
-def write_country(folder: Path, size: int = 300, seed: int = 0, block: int = BLOCK) -> None:
+def write_country(folder: Path, size: int = SIZE, seed: int = 0, block: int = BLOCK) -> None:
     """Write the country's files. `size` counts MODIS pixels a side; `block` changes no value."""
     require_size(size, MIN_SIZE)
     noise = Noise(seed) / "country"
@@ -73,6 +75,33 @@ def write_country(folder: Path, size: int = 300, seed: int = 0, block: int = BLO
     for name, shape in {"country": country, "region": region}.items():
         edges = shapely.segmentize(shape, 2 * CELL_M)
         write_shapes(folder / f"{name}.gpkg", [edges], CRS, {"name": [f"Simulated {name}"]}, to_crs=EEA_CRS)
+
+
+def study_settings(inputs: str, experiment: dict[str, Any]) -> dict[str, Any]:
+    tables = {
+        "habitats": f"{inputs}/natura2000/HABITATS.csv",
+        "site_table": f"{inputs}/natura2000/NATURA2000SITES.csv",
+    }
+    return {
+        "area": {"path": f"{inputs}/country.gpkg"},
+        "sensors": {"modis": {"files": f"{inputs}/imagery"}},
+        "labels": {
+            "path": f"{inputs}/natura2000/sites.gpkg",
+            "year": list(YEARS),
+            "sites": tables | {"region": f"{inputs}/region.gpkg"},
+        },
+        "legend": annex1_legend(),
+        "layers": {"corine": {"path": f"{inputs}/corine.tif", "kind": "classes"}},
+        "experiments": {
+            "main": {
+                "sensors": "modis",
+                "train_years": [2013, 2014, 2016],
+                "map_years": [2010, 2019],
+                "masks": {"built_farmed_or_water": "corine <= 17 or corine between 19 and 22 or corine >= 38"},
+                **experiment,
+            }
+        },
+    }
 
 
 def _write_composites(

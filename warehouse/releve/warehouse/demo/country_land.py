@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from releve.warehouse.demo.habitats import CLASSES, HABITATS
+from releve.warehouse.demo.country_habitats import CLASSES, HABITATS
 from releve.warehouse.demo.noise import Field, Noise, Places, ramp
 from releve.warehouse.demo.shapes import stands_at
 from releve.warehouse.demo.spectra import Cover, traits_of, variation

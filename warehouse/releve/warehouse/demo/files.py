@@ -1,9 +1,10 @@
 """Writing a simulated scenario as the ordinary files that a user might have, block by block."""
 
 import csv
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ class Canvas:
     def around(cls, crs: str, x: float, y: float, cell_m: float, size: int) -> "Canvas":
         half = size // 2 * cell_m
         return cls(Grid(crs, x - half, y + half, cell_m, cell_m), size, (x, y))
+
+    def with_cells(self, cell_m: float) -> "Canvas":
+        """The same ground in cells of another size. The last ones may reach beyond it."""
+        size = math.ceil(self.size * self.grid.cell_width / cell_m)
+        return Canvas(replace(self.grid, cell_width=cell_m, cell_height=cell_m), size, self.centre)
 
     @property
     def window(self) -> Window:

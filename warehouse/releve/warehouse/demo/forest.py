@@ -1,7 +1,7 @@
 """A simulated mixed forest under WorldView-2, with a canopy height model, reference crowns and every true tree."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -17,11 +17,9 @@ from releve.warehouse.demo.noise import Noise
 from releve.warehouse.demo.spectra import blurred, coarsened
 from releve.warehouse.grid import Window
 
-__all__ = ["LEGEND", "MAIN_SPECIES", "write_forest"]
-
 CRS = "EPSG:32633"
 CENTRE = (608_000, 5_276_000)
-MIN_SIZE, PAPER_SIZE = 150, 400  # at the second, there are as many reference crowns as in the paper
+SIZE, MIN_SIZE = 400, 150  # at the first, there are as many reference crowns as in the paper
 PIXEL_M = 2
 BLOCK = 512
 BATCH = 100_000  # shapes in memory at a time
@@ -29,12 +27,12 @@ MISLABELLED_SHARE = 0.01
 MIN_REFERENCE_M2 = 16
 
 
-def write_forest(folder: Path, size: int = PAPER_SIZE, seed: int = 0, block: int = BLOCK) -> None:
+def write_forest(folder: Path, size: int = SIZE, seed: int = 0, block: int = BLOCK) -> None:
     """`size` counts 2 m pixels a side. `block` changes no value and no order."""
     require_size(size, MIN_SIZE)
     noise = Noise(seed) / "forest"
     image = Canvas.around(CRS, *CENTRE, PIXEL_M, size)
-    ground = Canvas(replace(image.grid, cell_width=1, cell_height=1), size * PIXEL_M, CENTRE)
+    ground = image.with_cells(1)
     parts = []
     with Rasters(folder, image) as image_files, Rasters(folder, ground) as ground_files:
         for pixels in image.blocks(block):
@@ -51,6 +49,27 @@ def write_forest(folder: Path, size: int = PAPER_SIZE, seed: int = 0, block: int
     parts.clear()
     _write_trees(folder, noise, ground, trees.where(np.argsort(trees.key)))
     _write_zones(folder / "zones.gpkg", ground)
+
+
+def study_settings(inputs: str, experiment: dict[str, Any]) -> dict[str, Any]:
+    four_bands = {"features": {"bands": ["blue", "green", "red", "nir"]}}
+    four_species = {"classes": list(MAIN_SPECIES)}
+    experiment["objects"]["polygons"] = {"path": f"{inputs}/crowns.gpkg"}
+    experiment["analysis"]["best_subsets"] = {"size": 4}
+    experiment["variants"] |= {
+        "four_bands": four_bands,
+        "four_species": four_species,
+        "four_species_four_bands": four_species | four_bands,
+        "delineated": {"objects": {"crowns": {"height_layer": "canopy_height"}}, "map_years": [2010]},
+    }
+    return {
+        "sensors": {"worldview2": {"files": f"{inputs}/imagery"}},
+        "labels": {"path": f"{inputs}/reference_crowns.gpkg", "class_column": "species"},
+        "legend": LEGEND,
+        "layers": {"canopy_height": {"path": f"{inputs}/canopy_height.tif", "kind": "continuous"}},
+        "zones": {"compartments": {"path": f"{inputs}/zones.gpkg", "name_column": "name"}},
+        "experiments": {"main": {"sensors": "worldview2", **experiment}},
+    }
 
 
 def _write_trees(folder: Path, noise: Noise, canvas: Canvas, trees: Trees) -> None:
@@ -81,7 +100,7 @@ def _write_trees(folder: Path, noise: Noise, canvas: Canvas, trees: Trees) -> No
 def _write_reference(path: Path, noise: Noise, canvas: Canvas, trees: Trees, is_clear: NDArray) -> NDArray:
     """Returns which trees got a wrong species. The last two rows are a duplicate and a crown off the image."""
     draws, species = (noise / "reference").generator(), trees.species
-    effort = min(canvas.size / PIXEL_M / PAPER_SIZE, 2)
+    effort = min(canvas.size / PIXEL_M / SIZE, 2)
     samples = [
         draws.permutation(np.flatnonzero(is_clear & (species == index)))[: round(own.n_reference * effort)]
         for index, own in enumerate(SPECIES.values())

@@ -1,6 +1,5 @@
 """A simulated mountain slope: a recent colour image with its laser scan, and an old film of a lower forest limit."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,8 @@ from releve.warehouse.demo.files import Canvas, Rasters, cell_keys, require_size
 from releve.warehouse.demo.mountain_image import digital, film, sunlit
 from releve.warehouse.demo.mountain_land import LIMITS_M, Slope
 from releve.warehouse.demo.noise import Field, Noise
-from releve.warehouse.grid import Grid, Window
-
-__all__ = ["LEGEND", "LIMITS_M", "SIZE", "settings", "write_mountain"]
+from releve.warehouse.grid import Window
+from releve.warehouse.scaffold.suiting import suited_to_installation
 
 CRS = "EPSG:32632"
 # 180 km from the zone's meridian, where areas on the UTM grid are true ground areas.
@@ -31,7 +29,7 @@ LEGEND = {
 }
 
 
-def settings(inputs: str) -> dict[str, Any]:
+def input_settings(inputs: str) -> dict[str, Any]:
     """All of the study file but its experiment, for files in the folder `inputs`."""
     # Matching the histograms would give the old film as much dark ground as today, and hide half of the shift.
     prepare = {"grey": True, "radiometry": "stretch"}
@@ -53,7 +51,7 @@ def write_mountain(folder: Path, size: int = SIZE, seed: int = 0, block: int = B
     require_size(size, MIN_SIZE)
     size -= size % PATCH_M
     canvas = Canvas.around(CRS, LEFT + size / 2, TOP - size / 2, 1, size)
-    coarse = replace(canvas, grid=Grid(CRS, LEFT, TOP, FILM_M, FILM_M), size=size // FILM_M)
+    coarse = canvas.with_cells(FILM_M)
     slope = Slope(Noise(seed) / "mountain", canvas.reach_m)
     buildings = list(map(canvas.placed, slope.buildings()))
     patches = []
@@ -80,6 +78,11 @@ def write_mountain(folder: Path, size: int = SIZE, seed: int = 0, block: int = B
     write_shapes(folder / "buildings.gpkg", buildings, CRS, {"use": ["barn"] * len(buildings)})
     write_table(folder / "truth/patches.csv", sorted(patches, key=lambda row: (row["year"], -row["y"], row["x"])))
     write_table(folder / "truth/limits.csv", [{"year": year, "limit_m": limit} for year, limit in LIMITS_M.items()])
+
+
+def study_settings(inputs: str, experiment: dict[str, Any]) -> dict[str, Any]:
+    main = {"sensors": ["digital", "film"], **suited_to_installation(experiment, [])}
+    return input_settings(inputs) | {"experiments": {"main": main}}
 
 
 def _write_film(files: Rasters, noise: Noise, canvas: Canvas, fine: Window, colour: Field) -> None:

@@ -36,6 +36,11 @@ class Cover(NamedTuple):
 SPREAD = Cover(0.06, 0.05, 6, 8, 0.08, 0.09, 0.025, 0.05, 0.08)
 
 
+def optical_depth(dips: Sequence[tuple[float, float, float]], wavelengths_nm: NDArray) -> NDArray:
+    """Of Gaussian dips, each given as its centre and width in nanometres and its depth."""
+    return np.sum([depth * np.exp(-0.5 * ((wavelengths_nm - centre) / width) ** 2) for centre, width, depth in dips], 0)
+
+
 def traits_of(covers: Sequence[Cover], kinds: NDArray) -> Field:
     """The traits of each cell, given its position in `covers`."""
     return np.array(covers, np.float32).T.take(kinds, axis=1)

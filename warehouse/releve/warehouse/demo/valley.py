@@ -1,10 +1,9 @@
 """A simulated valley, seen by two sensors in three years, with survey plots and its true change."""
 
 import datetime
-import math
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -15,16 +14,14 @@ from releve.warehouse.demo.noise import Field, Noise
 from releve.warehouse.demo.shapes import outline
 from releve.warehouse.demo.sky import Sky
 from releve.warehouse.demo.spectra import Cover, blurred, coarsened, reflectance
-from releve.warehouse.demo.survey import Survey
 from releve.warehouse.demo.valley_land import LEGEND, TRUE_CLASSES, YEARS, land_at, terrain_at
+from releve.warehouse.demo.valley_survey import Survey
 from releve.warehouse.grid import Window
-
-__all__ = ["LEGEND", "TRUE_CLASSES", "YEARS", "write_valley"]
 
 CRS = "EPSG:32633"
 # 180 km from the zone's meridian, where areas on the UTM grid are true ground areas.
 CENTRE = (320_000, 5_440_000)
-MIN_SIZE = 96
+SIZE, MIN_SIZE = 400, 96
 FINE_M, COARSE_M = 10, 30
 RATIO = COARSE_M // FINE_M
 BLOCK = 384  # whole tiles of both sensors, and whole survey plots
@@ -33,15 +30,15 @@ DATE_RANGES = ((100, 120), (128, 149), (156, 178), (186, 209), (218, 246), (254,
 SPRING_DELAY_DAYS = dict(zip(YEARS, (0, 7, -4), strict=True))
 FINE_NODATA, COARSE_NODATA = -9999, 65535
 CUT_BY_SWATH = (2021, 2)  # the year, and which of its dates
+_SEASONS = {"spring": ["04-01", "05-31"], "summer": ["06-01", "07-31"], "autumn": ["08-01", "10-31"]}
 
 
-def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOCK) -> None:
+def write_valley(folder: Path, size: int = SIZE, seed: int = 0, block: int = BLOCK) -> None:
     """`size` counts 10 m pixels a side. `block`, a multiple of 12, changes no value."""
     require_size(size, MIN_SIZE)
     noise = Noise(seed) / "valley"
     fine = Canvas.around(CRS, *CENTRE, FINE_M, size)
-    coarse_grid = replace(fine.grid, cell_width=COARSE_M, cell_height=COARSE_M)
-    coarse = Canvas(coarse_grid, math.ceil(size / RATIO), CENTRE)
+    coarse = fine.with_cells(COARSE_M)
     boundary = fine.placed(outline(noise / "boundary", 0, 0, 0.98 * fine.reach_m, dents=0.16, squareness=4))
     truth = Truth(fine, boundary, TRUE_CLASSES)
     survey = Survey(noise / "survey", fine, boundary, plots_per_class=min(max(size // 10, 6), 400))
@@ -62,6 +59,31 @@ def write_valley(folder: Path, size: int = 400, seed: int = 0, block: int = BLOC
     survey.write(folder / "labels.gpkg", YEARS, list(LEGEND))
     write_shapes(folder / "boundary.gpkg", [boundary], CRS, {"name": ["Simulated valley"]})
     _write_zones(folder / "zones.gpkg", noise, fine, boundary)
+
+
+def study_settings(inputs: str, experiment: dict[str, Any]) -> dict[str, Any]:
+    features = {"indices": ["NDVI", "NDMI"], "windows": _SEASONS, "layers": ["elevation", "elevation_slope"]}
+    texture = experiment["features"]["texture"] | {"of": ["nir", "red"]}
+    experiment |= {"features": features | {"texture": texture}, "sampling": {"max_per_group": 6}}
+    return {
+        "area": {"path": f"{inputs}/boundary.gpkg"},
+        "sensors": {
+            name: {"files": f"{inputs}/imagery/{name}", "quality": {"band": "cloud"}} for name in ("fine", "coarse")
+        },
+        "labels": {
+            "path": f"{inputs}/labels.gpkg",
+            "class_column": "class",
+            "year_column": "year",
+            "group_column": "plot",
+        },
+        "legend": {name: {"colour": colour} for name, colour in LEGEND.items()},
+        "layers": {"elevation": {"path": f"{inputs}/elevation.tif", "kind": "elevation"}},
+        "zones": {"districts": {"path": f"{inputs}/zones.gpkg", "name_column": "name"}},
+        "experiments": {
+            "main": {"sensors": "fine", **experiment},
+            "coarse": {"sensors": "coarse", "features": features, "learners": {"lightgbm": {}}},
+        },
+    }
 
 
 def _ground(noise: Noise, canvas: Canvas, window: Window, year: int) -> tuple[NDArray, Field, Field]:

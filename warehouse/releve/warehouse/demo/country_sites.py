@@ -11,9 +11,9 @@ import numpy as np
 import shapely
 import shapely.affinity
 
+from releve.warehouse.demo.country_habitats import CLASSES, HABITATS
 from releve.warehouse.demo.country_land import SEA_LEVEL, terrain_at
 from releve.warehouse.demo.files import Canvas, write_shapes, write_table
-from releve.warehouse.demo.habitats import CLASSES, HABITATS
 from releve.warehouse.demo.noise import Noise, Places
 from releve.warehouse.demo.shapes import outline
 from releve.warehouse.errors import StudyError
