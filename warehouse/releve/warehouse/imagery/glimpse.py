@@ -28,8 +28,6 @@ class Glimpse(NamedTuple):
     """The 99th percentile."""
     distinct: int
     is_whole: bool
-    is_empty: bool
-    """Every cell is NaN or declared nodata."""
     border: float | None
     """A value that all layers of the file hold on a good part of its rim."""
     stray_fill: float | None
@@ -52,7 +50,7 @@ def glimpse(raster: Raster, layer: Layer, inputs: InputFiles) -> Glimpse:
         border = _border(cells[[own.colour != "alpha" or len(layers) == 1 for own in layers]])
         return [_summary(cells[own.index - 1], own.nodata, border) for own in layers]
 
-    return Glimpse(*remembered(inputs, raster.path, f"glimpse {subdataset}", look)[layer.index - 1])
+    return Glimpse(*remembered(inputs, raster.path, f"glimpse of {subdataset}", look)[layer.index - 1])
 
 
 def _thinned(dataset: "DatasetReader") -> NDArray:
@@ -85,7 +83,6 @@ def _summary(cells: NDArray, nodata: float | None, border: float | None) -> Glim
         high,
         distinct=len(np.unique(present)),
         is_whole=bool((values % 1 == 0).all()),
-        is_empty=not present.size,
         border=None if border == nodata else border,
         stray_fill=float(strays.min()) if strays.size else None,
     )
