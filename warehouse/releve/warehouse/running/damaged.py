@@ -1,11 +1,11 @@
 """Finding the partitions whose imagery cannot be used, so that the others can go on."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery import dates
+from releve.warehouse.imagery.errors import UnusableImageryError
 from releve.warehouse.imagery.files import find_rasters
 from releve.warehouse.sensor import Partition
 from releve.warehouse.storage.view_parts import text_list
@@ -14,7 +14,6 @@ from releve.warehouse.tables.inputs import SCENE_BANDS
 
 Damage = dict[Partition, str]
 """The reason for each partition."""
-_BAD_FILE = re.compile(r"(.+?) (cannot be read|is not georeferenced|has no coordinate system)")
 
 
 def damaged_at_discovery(study: Study) -> Damage:
@@ -36,7 +35,7 @@ def damaged_at_check(study: Study, open_again: Callable[[], Study]) -> tuple[Dam
 
     damage: Damage = {}
     while (findings := check_study(study)).problems:
-        found = {own: problem for problem in findings.problems for own in _partitions_behind(study, problem)}
+        found = {own: str(error) for error in findings.errors for own in _partitions_behind(study, error)}
         sound = set(study.partitions) - damage.keys() - found.keys()
         if found.keys() <= damage.keys() or {own.sensor for own in found} - {own.sensor for own in sound}:
             raise StudyError("\n\n".join(dict.fromkeys([*damage.values(), *findings.problems])))
@@ -47,6 +46,7 @@ def damaged_at_check(study: Study, open_again: Callable[[], Study]) -> tuple[Dam
 
 
 def _damaged_years(study: Study, name: str) -> dict[int, str]:
+    """Excludes bad files from the sensor's settings until it opens. Raises where that would not help."""
     given, reasons = study.settings.sensors[name], dict[int, str]()
     left_out: list[str] = []
     first_error = None
@@ -56,11 +56,12 @@ def _damaged_years(study: Study, name: str) -> dict[int, str]:
             return reasons
         except StudyError as error:
             first_error = first_error or error
-            path = _file_in(study, str(error))
+            path = _file_behind(study, error)
             paths = [own for own in find_rasters(given.files, study.inputs, given.exclude) if own not in left_out]
-            if path in paths and (years := {_year_in_name(study, name, path), *_years_loaded(study, name, path)}):
-                reasons = {year: str(error) for year in years if year} | reasons
-                more = [path] if years - {None} else []
+            if path in paths:
+                years = [year for year in (_year_in_name(study, name, path), *_years_loaded(study, name, path)) if year]
+                reasons = dict.fromkeys(years, str(error)) | reasons
+                more = [path] if years else []
             else:
                 # What is left of a scene that has lost a file may be no scene.
                 more = [own for own in paths if reasons and _year_in_name(study, name, own) in reasons]
@@ -70,9 +71,8 @@ def _damaged_years(study: Study, name: str) -> dict[int, str]:
         study.settings.sensors[name] = given.model_copy(update={"exclude": [*given.exclude, *left_out]})
 
 
-def _file_in(study: Study, problem: str) -> str | None:
-    match = _BAD_FILE.match(problem)
-    return study.inputs.text(match[1]) if match else None
+def _file_behind(study: Study, error: StudyError) -> str | None:
+    return study.inputs.text(error.path) if isinstance(error, UnusableImageryError) and error.path else None
 
 
 def _year_in_name(study: Study, sensor: str, path: str) -> int | None:
@@ -95,13 +95,16 @@ def _years_loaded(study: Study, sensor: str, path: str) -> list[int]:
         return [year for (year,) in rows.fetchall()]
 
 
-def _partitions_behind(study: Study, problem: str) -> Iterable[Partition]:
-    path = _file_in(study, problem)
-    for partition in study.partitions:
-        scenes = study.sensors[partition.sensor].original.scenes_by_year[partition.year].values()
-        holds_file = any(band.path == path for scene in scenes for band in scene.bands)
-        if holds_file or problem.startswith(f"No scene of {partition} "):
-            yield partition
+def _partitions_behind(study: Study, error: StudyError) -> list[Partition]:
+    if isinstance(error, UnusableImageryError) and error.partition:
+        return [Partition(*error.partition)]
+    path = _file_behind(study, error)
+    return [
+        Partition(name, scene.year)
+        for name, sensor in study.sensors.items()
+        for scene in sensor.original.scenes
+        if any(band.path == path for band in scene.bands)
+    ]
 
 
 def _stand_in(study: Study, damage: Mapping[Partition, str]) -> None:

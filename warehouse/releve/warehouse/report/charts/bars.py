@@ -49,7 +49,7 @@ def _rows(
 ) -> Markup:
     drawing, left = Drawing(), margin_for((row.label for row in rows), _MOST_LETTERS)
     values = [value for row in rows for value in (row.value, row.low, row.high) if value is not None]
-    scale = Scale([*values, *reach], left + 4, WIDTH - 6 - margin_for((row.text for row in rows), 24))
+    scale = Scale([*values, *reach], left + 4, WIDTH - 6 - margin_for((row.text for row in rows), 40))
     middles = [12]
     for row in rows[1:]:
         middles.append(middles[-1] + (25 if row.label else 13))
