@@ -1,3 +1,8 @@
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,9 +12,11 @@ from scipy import ndimage, signal
 from skimage.feature import local_binary_pattern
 from skimage.filters import gabor_kernel
 
-from releve.udfs.texture.morphology import Morphology
-from releve.udfs.texture.patterns import BinaryPatterns, Gabor, OrientedGradients
-from releve.udfs.texture.statistics import LocalStatistics
+from releve.udfs.descriptors.binary_patterns import BinaryPatterns
+from releve.udfs.descriptors.gabor import Gabor
+from releve.udfs.descriptors.gradients import OrientedGradients
+from releve.udfs.descriptors.local import LocalStatistics
+from releve.udfs.descriptors.morphology import Morphology
 
 every_descriptor = pytest.mark.parametrize(
     "descriptor",
@@ -123,3 +130,15 @@ def test_a_lone_cell_has_values_and_an_empty_tile_has_none(descriptor, is_centre
     is_valid = np.pad([[is_centre_valid]], descriptor.margin)
     features = inner_features(descriptor, is_valid * np.uint8(9), is_valid)
     assert all(np.isfinite(values).item() == is_centre_valid for values in features.values())
+
+
+def test_a_new_descriptor_is_one_module(tmp_path):
+    source = Path(inspect.getfile(LocalStatistics)).read_text(encoding="utf-8")
+    (tmp_path / "another.py").write_text(source.replace('f"local', 'f"another'), encoding="utf-8")
+    script = f"""
+import releve.udfs.descriptors
+releve.udfs.descriptors.__path__.append({str(tmp_path)!r})
+from releve.warehouse.settings.texture import TextureSettings
+print(*(word for word, _ in TextureSettings(another={{"radii": 3}}, gabor={{}}).descriptors()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "gabor another7\n"

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 
 from releve.udfs import glcm_texture
-from releve.udfs.texture.glcm import NAMES, Glcm
+from releve.udfs.descriptors.glcm import NAMES, Glcm
 
 CLOSE = {"rtol": 1e-6, "atol": 1e-6}
 OUR_NAME = {

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.morphology import reconstruction
 
+from releve.udfs.descriptors.morphology import Morphology, morphological_profile
 from releve.udfs.texture import reconstruction as kernels
-from releve.udfs.texture.morphology import Morphology, morphological_profile
 
 CROSS = ndimage.generate_binary_structure(2, 1)
 OTB_SETS = {"A": (1, 2, 3, 4, 5), "B": (2, 4, 6, 8, 10)}

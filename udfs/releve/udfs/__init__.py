@@ -6,8 +6,8 @@ from typing import Any
 # Each name is imported when it is first used, so that importing the package loads nothing heavy.
 _MODULE_OF = {
     "fast_predictor": "predictor",
-    "glcm_texture": "texture.glcm",
-    "morphological_profile": "texture.morphology",
+    "glcm_texture": "descriptors.glcm",
+    "morphological_profile": "descriptors.morphology",
 }
 
 __all__ = list(_MODULE_OF)

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from releve.udfs.descriptors.base import Descriptor
+from releve.udfs.descriptors.binary_patterns import BinaryPatterns
+from releve.udfs.descriptors.glcm import Glcm
 from releve.udfs.grey import luma
-from releve.udfs.texture.base import Descriptor
-from releve.udfs.texture.glcm import Glcm
-from releve.udfs.texture.patterns import BinaryPatterns
 
 MIN_SIDE = 6
 """Of a patch, and of the coarsest copy that its texture is measured on."""

@@ -1,1 +1,1 @@
-"""Descriptors of the neighbourhood of each cell in a grey image."""
+"""The array steps and compiled kernels behind `descriptors`."""

@@ -1,5 +1,7 @@
 """Sums over a sliding square window, in constant time per cell."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -10,6 +12,14 @@ def window_sums(values: NDArray[np.integer | np.bool_], radius: int) -> NDArray[
     sums = np.empty((values.shape[0] - 2 * radius, values.shape[1] - 2 * radius), np.int64)
     _slide(np.ascontiguousarray(values, np.int32), 2 * radius, np.zeros(values.shape[1], np.int64), sums)
     return sums
+
+
+def window_shares(codes: NDArray, weights: NDArray, bins: Mapping[str, int], radius: int) -> dict[str, NDArray]:
+    """For each named code, its share of the whole-number weights in the window."""
+    total = np.maximum(window_sums(weights, radius), 1.0)
+    return {
+        name: (window_sums(weights * (codes == code), radius) / total).astype(np.float32) for name, code in bins.items()
+    }
 
 
 @njit(nogil=True, cache=True)

@@ -16,7 +16,7 @@ from releve.warehouse.features.calendar import with_windows
 from releve.warehouse.features.indices import chosen_indices
 from releve.warehouse.features.states import mask_reasons
 from releve.warehouse.features.sunlit import mask_indices
-from releve.warehouse.features.texture import Texture, descriptors
+from releve.warehouse.features.texture import Texture
 from releve.warehouse.features.transforms import Transforms
 from releve.warehouse.imagery.layers import LayerVariable, layer_variables
 from releve.warehouse.inputs import InputFiles
@@ -155,7 +155,7 @@ class FeaturePlan:
 
     def _textures(self, names_of: dict[str, list[str]], bands: SharedBands) -> list[str]:
         texture, names = self.settings.texture, []
-        if not (wanted := list(descriptors(texture))):
+        if not (wanted := list(texture.descriptors())):
             return []
         by_symbol = {symbol: band.name for symbol, band in bands.by_symbol.items()}
         described = texture.of

@@ -1,16 +1,18 @@
 """Texture from the grey-level co-occurrence matrix (GLCM) of the window around each cell."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Integral
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field, model_validator
 
-from releve.udfs.texture.base import Descriptor
+from releve.udfs.descriptors.base import Descriptor, DescriptorSettings, Radii
 from releve.udfs.texture.cells import grey_image, inner
 
 NAMES = (
@@ -35,6 +37,8 @@ NAMES = (
 )
 MAX_LEVELS = 64  # the time per cell grows with their square
 _BLOCK_SIDE = 128  # a block's intermediate arrays stay in the processor's cache
+
+Step = Annotated[int, Field(ge=-100, le=100)]
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,33 @@ class Glcm(Descriptor):
             for values in features.values():
                 values[is_missing] = np.nan
         return features
+
+
+class GlcmSettings(DescriptorSettings):
+    """18 features of the grey-level co-occurrence matrix in each window."""
+
+    radii: Radii = Field([8, 15, 30])
+    """A window is 2 * radius + 1 cells wide."""
+    offsets: list[tuple[Step, Step]] = Field([(4, 4), (8, 8), (16, 16)])
+    """For each radius, the step from a cell to its partner: columns to the right, and rows down."""
+    levels: int = Field(8, ge=2, le=MAX_LEVELS)
+    """Grey levels."""
+
+    @model_validator(mode="after")
+    def _each_radius_has_an_offset(self) -> Self:
+        if len(self.offsets) != len(self.radii) or (0, 0) in self.offsets:
+            raise ValueError(
+                f"offsets needs one step other than [0, 0] for each of the radii, such as {[[1, 1]] * len(self.radii)}."
+            )
+        return self
+
+    def descriptors(self) -> Iterator[tuple[str, Descriptor]]:
+        for radius, offset in dict.fromkeys(zip(self.radii, self.offsets, strict=True)):
+            step = "_{}_{}".format(*offset).replace("-", "m") if self.radii.count(radius) > 1 else ""
+            yield f"glcm{2 * radius + 1}{step}", Glcm(radius, offset, self.levels)
+
+
+SETTINGS = GlcmSettings
 
 
 def glcm_texture(

@@ -4,15 +4,17 @@ After "A new approach for the morphological segmentation of high-resolution sate
 of Orfeo ToolBox: a ball holds the offsets with dx² + dy² <= r² + r, and reconstruction is 4-connected.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, model_validator
 
-from releve.udfs.texture.base import Descriptor
+from releve.udfs.descriptors.base import Descriptor, DescriptorSettings, Radius
 from releve.udfs.texture.cells import as_features, grey_image, inner
 
 SIDES = ("opening", "closing")
@@ -85,6 +87,27 @@ class Morphology(Descriptor):
             np.maximum(characteristic, (derivative > peak) * np.uint16(radius), out=characteristic)
             np.maximum(peak, derivative, out=peak)
         return peak, characteristic
+
+
+class MorphologySettings(DescriptorSettings):
+    """The morphological profile: derivatives of openings and closings by reconstruction, and their summaries."""
+
+    radii: list[Radius] = Field([5, 10, 15, 20, 25], min_length=2)
+    """Of the discs, rising."""
+    reach: int = Field(32, ge=0, le=256)
+    """How many cells a reconstruction can spread."""
+
+    @model_validator(mode="after")
+    def _radii_rise(self) -> Self:
+        if self.radii != sorted(set(self.radii)):
+            raise ValueError(f"radii must rise, such as {sorted(set(self.radii))}.")
+        return self
+
+    def descriptors(self) -> Iterator[tuple[str, Descriptor]]:
+        yield "profile", Morphology(tuple(self.radii), self.reach)
+
+
+SETTINGS = MorphologySettings
 
 
 def morphological_profile(grey: ArrayLike, radii: Sequence[int] = (1, 2, 3, 4, 5)) -> dict[str, NDArray[np.float32]]:

@@ -1,12 +1,13 @@
 """The mean and spread of the grey levels around each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from releve.udfs.texture.base import Descriptor
+from releve.udfs.descriptors.base import Descriptor, DescriptorSettings, Radii
 from releve.udfs.texture.cells import as_features, inner
 
 
@@ -36,3 +37,17 @@ class LocalStatistics(Descriptor):
         if "spread" in names:
             values["spread"] = np.sqrt(count * window_sums(levels * levels, self.radius) - total * total) / count
         return as_features({name: values[name] for name in names}, inner(is_valid, self.margin))
+
+
+class LocalSettings(DescriptorSettings):
+    """Mean and standard deviation in each window."""
+
+    radii: Radii = Field([2, 5])
+    """A window is 2 * radius + 1 cells wide."""
+
+    def descriptors(self) -> Iterator[tuple[str, Descriptor]]:
+        for radius in dict.fromkeys(self.radii):
+            yield f"local{2 * radius + 1}", LocalStatistics(radius)
+
+
+SETTINGS = LocalSettings
