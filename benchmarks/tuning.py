@@ -66,8 +66,8 @@ def refit(name: str, training: TrainingSet, halves: list, grid: dict, threads: i
 
 def compare(name: str, training: TrainingSet, halves: list, grid: dict, threads: int) -> bool:
     warm_up = {key: values[:1] for key, values in grid.items()}
-    search(learner(name), training, halves[:1], warm_up, {}, None, 0, threads)
-    our_seconds, found = timed(lambda: search(learner(name), training, halves, grid, {}, None, 0, threads))
+    search(learner(name), training, halves[:1], warm_up, None, 0, threads)
+    our_seconds, found = timed(lambda: search(learner(name), training, halves, grid, None, 0, threads))
     peer_seconds, expected = timed(lambda: refit(name, training, halves, grid, threads))
     ours = [
         np.mean([score.overall_accuracy for score in found.scores if score.setting == setting])

@@ -20,3 +20,9 @@ def test_a_small_stratum_is_not_emptied_and_a_gap_is_no_outlier():
     assert within_percentiles(features, np.zeros(8), 5, 95).all()
     values = np.r_[0:21, np.nan][:, None]
     assert within_percentiles(values, np.zeros(22), 5, 95)[-1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_feature_that_a_stratum_lacks_plays_no_part():
+    features = np.column_stack([np.r_[0:21, [np.nan] * 21], np.full(42, np.nan)])
+    assert np.flatnonzero(~within_percentiles(features, np.repeat([0, 1], 21), 5, 95)).tolist() == [0, 20]

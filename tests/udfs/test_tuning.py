@@ -30,9 +30,9 @@ class Scripted:
         self.n_fits += len({str({**setting, "rounds": 0}) for setting in grid})
         return [features[:, 0] ^ np.isin(range(100), self.wrong_rows(setting)) for setting in grid]
 
-    def search(self, grid, max_fits=None, n_halves=3, fixed=None):
+    def search(self, grid, max_fits=None, n_halves=3):
         training = TrainingSet(CLASSES[:, None], CLASSES)
-        return search(self, training, [HALF] * n_halves, grid, fixed or {}, max_fits, 0, 1)
+        return search(self, training, [HALF] * n_halves, grid, max_fits, 0, 1)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def problem():
 
 def test_the_full_grid_scores_as_grid_search_cv_does(problem):
     training, halves = problem
-    found = search(learner("svm"), training, halves, {"c": [0.3, 5], "gamma": [0.01, 0.3]}, {}, None, 0, 1)
+    found = search(learner("svm"), training, halves, {"c": [0.3, 5], "gamma": [0.01, 0.3]}, None, 0, 1)
     peer = GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {"svc__C": [0.3, 5], "svc__gamma": [0.01, 0.3]},
@@ -64,7 +64,7 @@ def test_the_full_grid_scores_as_grid_search_cv_does(problem):
     ("name", "grid"), [("svm", {"c": [1, 9], "gamma": [0.01, 0.1, 1]}), ("c50", {"min_cases": [1, 4, 8]})]
 )
 def test_threads_change_nothing(problem, name, grid):
-    assert search(learner(name), *problem, grid, {}, 5, 0, 1) == search(learner(name), *problem, grid, {}, 5, 0, 3)
+    assert search(learner(name), *problem, grid, 5, 0, 1) == search(learner(name), *problem, grid, 5, 0, 3)
 
 
 def test_kappa_settles_equal_accuracy():
@@ -74,7 +74,7 @@ def test_kappa_settles_equal_accuracy():
 
 
 def test_ties_go_to_the_simplest_setting_and_fixed_parameters_are_kept():
-    found = Scripted().search({"rounds": [9, 3, 3, 5], "min_size": [2, 8, 4]}, fixed={"depth": 6})
+    found = Scripted().search({"rounds": [9, 3, 3, 5], "min_size": [2, 8, 4], "depth": [6]})
     assert found.best == {"rounds": 3, "min_size": 8, "depth": 6}
     assert len(found.scores) == 3 * 3 * 3
 
@@ -118,13 +118,13 @@ def test_a_budget_that_covers_the_grid_scores_all_of_it():
 @pytest.mark.parametrize(("grid", "max_fits", "n_fits"), [({}, 20, 0), ({}, None, 10), ({"rounds": [1, 2]}, 20, 2)])
 def test_a_budget_is_not_wasted_where_there_is_little_to_choose(grid, max_fits, n_fits):
     scripted = Scripted()
-    assert scripted.search(grid, max_fits, n_halves=10, fixed={"depth": 4}).best["depth"] == 4
+    assert scripted.search(grid | {"depth": [4]}, max_fits, n_halves=10).best["depth"] == 4
     assert scripted.n_fits == n_fits
 
 
 def test_a_single_class_has_a_kappa_of_zero():
     training = TrainingSet(np.zeros((200, 1), int), np.zeros(200, int))
-    assert search(Scripted(), training, [HALF], {}, {}, None, 0, 1).scores == [({}, 0, 1, 0)]
+    assert search(Scripted(), training, [HALF], {}, None, 0, 1).scores == [({}, 0, 1, 0)]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,6 @@ def test_a_single_class_has_a_kappa_of_zero():
     [
         ({"grid": {"dept": [1]}}, "no dept"),
         ({"grid": {"depth": []}}, "no values for depth"),
-        ({"grid": {"depth": [1]}, "fixed": {"depth": 2}}, "depth is both"),
         ({"grid": {}, "n_halves": 0}, "at least one half"),
         ({"grid": {}, "max_fits": 0}, "at least one fit"),
     ],

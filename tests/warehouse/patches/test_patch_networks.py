@@ -45,7 +45,7 @@ def test_embeddings_are_features_for_any_learner(tmp_path):
     patch_study(tmp_path, main__learners=learners, main__patches__backbone="net", main__patches__features="embeddings")
     build(tmp_path, until="features")
     study, features = Study(tmp_path), frame(tmp_path, "from features_main")
-    expected = pretrained(str(folder)).embed(sample_images(study, study.experiments["main"], features["sample_id"]))
+    expected = pretrained(str(folder)).embed(sample_images(study.experiments["main"], features["sample_id"]))
     np.testing.assert_array_equal(features.filter(like="embedding_"), expected)
     edit(tmp_path, main__learners__alexnet=None)
     build(tmp_path)

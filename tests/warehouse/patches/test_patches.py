@@ -105,10 +105,10 @@ def test_stored_images_come_back_in_the_order_asked_for(tmp_path, seeing, monkey
     ids, row, col, red = map(np.array, zip(*rows(tmp_path, query), strict=True))
     study, places = Study(tmp_path), (row - FIRST_ROW) * COLS + col - FIRST_COL
     expected = np.stack([cut(colours[band])[places] for band in (2, 0, 1)], axis=1)
-    np.testing.assert_array_equal(sample_images(study, study.experiments["main"], ids), expected)
+    np.testing.assert_array_equal(sample_images(study.experiments["main"], ids), expected)
     np.testing.assert_allclose(red, expected[:, 1].mean(axis=(1, 2)), rtol=1e-6)
     with pytest.raises(KeyError, match="no image of the sample other"):
-        sample_images(study, study.experiments["main"], ["other"])
+        sample_images(study.experiments["main"], ["other"])
 
     edit(tmp_path, main__features__bands=None)
     grey = cut(np.tensordot([0.299, 0.587, 0.114], colours, 1))

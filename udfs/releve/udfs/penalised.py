@@ -10,7 +10,7 @@ from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSe
 from releve.udfs.linear import LinearModel
 from releve.udfs.model import Model
 from releve.udfs.penalised_fits import Solver
-from releve.udfs.svm import centre_and_scale, standardise
+from releve.udfs.scaling import centre_and_scale, standardise
 
 # A fit is done when a Newton step promises less than this share of the objective.
 TOLERANCE = 1e-5

@@ -1,7 +1,5 @@
 """Leaving untypical samples out of training."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,9 +14,9 @@ def within_percentiles(features: NDArray, strata: NDArray, low: float, high: flo
     passes = np.ones(len(features), bool)
     for stratum in np.unique(strata):
         rows = np.flatnonzero(strata == stratum)
-        own = features[rows]
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a feature that no row has
-            lowest, highest = (np.nanpercentile if np.isnan(own).any() else np.percentile)(own, [low, high], axis=0)
+        # A feature that no row has would make NumPy warn.
+        own = features[rows][:, ~np.isnan(features[rows]).all(axis=0)]
+        lowest, highest = (np.nanpercentile if np.isnan(own).any() else np.percentile)(own, [low, high], axis=0)
         is_typical = ~((own < lowest) | (own > highest)).any(axis=1)
         if is_typical.sum() >= FEWEST_LEFT:
             passes[rows] = is_typical

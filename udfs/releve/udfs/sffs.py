@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from releve.udfs.svm import centre_and_scale, standardise
+from releve.udfs.scaling import centre_and_scale, standardise
 
 # Added to every variance, as a share of the feature's variance over all classes.
 RIDGE = 1e-4

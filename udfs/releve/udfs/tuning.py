@@ -17,7 +17,6 @@ HALVES_FOR_ONE_FIT = 2
 
 class Score(NamedTuple):
     setting: Parameters
-    """With the fixed parameters."""
     repeat: int
     """The position of the half, from 0."""
     overall_accuracy: float
@@ -40,7 +39,6 @@ def search(
     training: TrainingSet,
     halves: Sequence[tuple[NDArray, NDArray]],
     grid: Mapping[str, Sequence[float]],
-    fixed: Parameters,
     max_fits: int | None,
     seed: int,
     threads: int,
@@ -52,11 +50,11 @@ def search(
     halves and keeps the better half of them, so the best is chosen among those that were scored most often.
     A budget is not spent on a grid of one setting, which then has no scores.
     """
-    _check(learner, halves, grid, fixed, max_fits)
+    _check(learner, halves, grid, max_fits)
     axes = {name: sorted(set(grid[name])) for name in learner.parameters if name in grid}
     shared = {name: values for name, values in axes.items() if name in learner.sharing_a_fit}
     separate = {name: values for name, values in axes.items() if name not in shared}
-    settings = [{**fixed, **setting} for setting in _combinations(separate | shared)]
+    settings = _combinations(separate | shared)
     if max_fits is not None and len(settings) == 1:
         return Search(settings[0], [])
 
@@ -92,15 +90,12 @@ def _check(
     learner: Learner,
     halves: Sequence[tuple[NDArray, NDArray]],
     grid: Mapping[str, Sequence[float]],
-    fixed: Parameters,
     max_fits: int | None,
 ) -> None:
-    if unknown := sorted({*grid, *fixed} - {*learner.parameters}):
+    if unknown := sorted({*grid} - {*learner.parameters}):
         raise ValueError(f"The learner has no {', '.join(unknown)}. It has {', '.join(learner.parameters)}.")
     if empty := [name for name, values in grid.items() if not len(values)]:
         raise ValueError(f"The grid lists no values for {', '.join(empty)}.")
-    if both := sorted({*grid} & {*fixed}):
-        raise ValueError(f"A parameter is either fixed or in the grid, but {', '.join(both)} is both.")
     if not halves or not all(len(side) for half in halves for side in half):
         raise ValueError("A search needs at least one half, with rows to train on and rows to test on.")
     if max_fits is not None and max_fits < 1:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from releve.udfs.learners.base import Learner, Parameter, Parameters, TrainingSet
 from releve.udfs.model import Model
-from releve.udfs.svm import SupportVectorMachine, centre_and_scale, pairwise_terms, radial_kernel, standardise
+from releve.udfs.scaling import centre_and_scale, standardise
+from releve.udfs.svm import SupportVectorMachine, pairwise_terms, radial_kernel
 
 # For all the threads of a search together. It is enough for about 7,000 rows in the two largest classes.
 PATH_BYTES = 400_000_000

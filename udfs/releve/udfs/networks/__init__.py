@@ -10,6 +10,6 @@ class NetworkError(ValueError):
 def require_extra() -> None:
     if missing := [name for name in ("torch", "transformers") if find_spec(name) is None]:
         raise NetworkError(
-            f"Neural networks need the cnn extra, and {missing[0]} is not installed. In Relevé's checkout, run: "
-            'pip install ".[cnn]"'
+            f"Neural networks need the cnn extra, and {missing[0]} is not installed. Run make cnn in Relevé's folder, "
+            'or in an environment of your own: pip install ".[cnn]"'
         )

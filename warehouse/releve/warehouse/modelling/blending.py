@@ -13,13 +13,13 @@ from releve.udfs.compound.blend import softmax
 from releve.udfs.compound.mixing import Mix, choose_mix, fit_sharpness, log_loss, macro_f1
 from releve.udfs.learners.base import Learner, Parameters, TrainingSet
 from releve.udfs.model import Model
+from releve.warehouse.modelling.training_rows import TrainTest, thinned
 from releve.warehouse.parallel import in_order
 
 ALL_FEATURES, CORE_FEATURES = "all", "core"
 _OPTIONAL_GAIN = 0.15
 """The share of the loss that optional features must remove. They slow the map, and those of a cell's surroundings
 blur edges, which labels in pure stands do not show."""
-_FEWEST_OF_A_CLASS = 20
 _INNER_LIMITS = {"trees": 40, "rounds": 50}
 """Enough to rank a model against the others."""
 
@@ -64,31 +64,37 @@ def feature_sets(names: Sequence[str], optional: Mapping[str, Sequence[str]]) ->
     return {name: np.flatnonzero(own) for name, own in reversed(distinct.values())} | {ALL_FEATURES: None}
 
 
-def thinned(classes: NDArray, most: int | None) -> NDArray | slice:
-    """About `most` positions, taken evenly within each class, so that their shares hold and none is lost."""
-    if most is None or len(classes) <= most:
-        return slice(None)
-    members = [np.flatnonzero(classes == code) for code in np.unique(classes)]
-    sizes = [max(round(most * len(own) / len(classes)), min(len(own), _FEWEST_OF_A_CLASS)) for own in members]
-    taken = [own[np.linspace(0, len(own) - 1, size).astype(int)] for own, size in zip(members, sizes, strict=True)]
-    return np.sort(np.concatenate(taken))
-
-
 def fit_blend(
     candidates: Sequence[Candidate],
     training: TrainingSet,
-    folds: Sequence[tuple[NDArray, NDArray]],
+    folds: Sequence[TrainTest],
     favours_rare_classes: bool,
     seed: int,
     threads: int,
 ) -> tuple[Model, list[Trial]]:
     """`folds` are rows of `training` to fit on and to score. Without any, the first candidate is taken as it is."""
-    classes = np.unique(training.classes)
     # A model cannot be judged on a class that it was not taught.
     folds = [(train, test[np.isin(training.classes[test], training.classes[train])]) for train, test in folds]
     folds = [(train, test) for train, test in folds if len(test) and len(np.unique(training.classes[train])) > 1]
     if not folds:
         return candidates[0].fit(training, seed, threads), []
+    trials, sharpness, class_factors = _try_each(candidates, training, folds, seed, threads)
+    chosen = [trial for trial in trials if trial.weight]
+    blend = Blend(
+        [trial.candidate.learner for trial in chosen],
+        [trial.candidate.fit(training, seed, threads) for trial in chosen],
+        sharpness[[bool(trial.weight) for trial in trials]],
+        np.array([trial.weight for trial in chosen]),
+        class_factors if favours_rare_classes else np.ones(len(class_factors)),
+    )
+    return blend, trials
+
+
+def _try_each(
+    candidates: Sequence[Candidate], training: TrainingSet, folds: Sequence[TrainTest], seed: int, threads: int
+) -> tuple[list[Trial], NDArray, NDArray]:
+    """Each candidate's trial and sharpness, and the factors on the classes."""
+    classes = np.unique(training.classes)
     truth = np.searchsorted(classes, np.concatenate([training.classes[test] for _, test in folds]))
 
     def held_out(candidate: Candidate) -> tuple[float, NDArray]:
@@ -102,20 +108,13 @@ def fit_blend(
 
     sharpness, probabilities = zip(*in_order(held_out, candidates, min(threads, len(candidates))), strict=True)
     weights, class_factors, _ = _mix([own.feature_set == CORE_FEATURES for own in candidates], probabilities, truth)
-    chosen = np.flatnonzero(weights).tolist()
-    blend = Blend(
-        [candidates[position].learner for position in chosen],
-        [candidates[position].fit(training, seed, threads) for position in chosen],
-        np.array(sharpness)[chosen],
-        weights[chosen],
-        class_factors if favours_rare_classes else np.ones(len(classes)),
-    )
-    return blend, [
+    trials = [
         Trial(
             candidate, float(np.mean(own.argmax(axis=0) == truth)), macro_f1(own, truth), log_loss(own, truth), weight
         )
         for candidate, own, weight in zip(candidates, probabilities, weights.tolist(), strict=True)
     ]
+    return trials, np.array(sharpness), class_factors
 
 
 def _mix(is_core: Sequence[bool], probabilities: Sequence[NDArray], truth: NDArray) -> Mix:

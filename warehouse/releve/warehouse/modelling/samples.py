@@ -69,7 +69,7 @@ class SampleSet:
         if experiment.sees_images:
             from releve.warehouse.patches.stored import sample_images
 
-            images = sample_images(experiment.study, experiment, column("sample_id"))
+            images = sample_images(experiment, column("sample_id"))
         return cls(
             column("sample_id"), np.take(*coded("sensor")), column("year"), group_names, groups, class_names.tolist(),
             classes, names, np.ascontiguousarray(as_matrix(table, names)), column("_is_test_only"),

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from releve.warehouse.experiment import Experiment
     from releve.warehouse.features.reader import FeatureReader
-    from releve.warehouse.study import Study
 
 _PIXELS_AT_ONCE = 2**24
 
@@ -32,13 +31,13 @@ def write_images(path: Path, reader: "FeatureReader", side: int, ids: NDArray, r
     return np.concatenate(features)[np.argsort(order)]
 
 
-def sample_images(study: "Study", experiment: "Experiment", sample_ids: Sequence[str] | NDArray) -> NDArray[np.uint8]:
+def sample_images(experiment: "Experiment", sample_ids: Sequence[str] | NDArray) -> NDArray[np.uint8]:
     """(samples, bands, side, side), in the order given. Stored where a learner of the experiment sees images."""
     import pyarrow.parquet as pq
 
     from releve.warehouse.steps.features import Features
 
-    plan = experiment.patches
+    study, plan = experiment.study, experiment.patches
     shape = (1 if plan.is_turned_grey else len(plan.bands), plan.side, plan.side)
     images = np.empty((len(sample_ids), *shape), np.uint8)
     waiting: dict[str, list[int]] = {}

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from releve.warehouse.modelling.training import Fit
 
 
-class Side(NamedTuple):
+class Split(NamedTuple):
     repeat: int
     fold: int
     train: NDArray
@@ -45,7 +45,7 @@ class TrainingStep(Step):
         more += ["applicability"] * (settings.decision.applicability != "off")
         return settings.learners, settings.training, self.experiment.train_years, self.study.settings.seed, *more
 
-    def sides(self, db: Database) -> list[Side]:
+    def splits(self, db: Database) -> list[Split]:
         """Of each repeat and fold, as positions in a `SampleSet` that was read from `db`."""
         found = db.sql(
             "select repeat, fold, list(position) filter (where role = 'train'), "
@@ -53,7 +53,7 @@ class TrainingStep(Step):
             "from splits inner join numbered_samples using (sample_id) group by repeat, fold order by repeat, fold"
         ).to_arrow_table()
         return [
-            Side(repeat.as_py(), fold.as_py(), np.sort(train.values), np.sort(test.values))
+            Split(repeat.as_py(), fold.as_py(), np.sort(train.values), np.sort(test.values))
             for repeat, fold, train, test in zip(*found.columns, strict=True)
         ]
 
@@ -72,8 +72,8 @@ class Models(TrainingStep):
 
         samples = SampleSet.read(db, self.experiment)
         trainer = Trainer(self.experiment, samples)
-        if voters := self.voting_sides(db, samples):
-            ensemble, fits, selection = trainer.fit_repeats([side.train for side in voters])
+        if voters := self.voting_splits(db, samples):
+            ensemble, fits, selection = trainer.fit_repeats([split.train for split in voters])
         else:
             ensemble, fits, selection = trainer.fit(np.flatnonzero(samples.is_training), self.study.threads)
         for table, rows in selection.items():
@@ -97,18 +97,18 @@ class Models(TrainingStep):
         out.entry.notes += self._notes(classes)
         self._write_label_steps(db, out, sum(row["n_filtered"] for row in classes))
 
-    def voting_sides(self, db: Database, samples: "SampleSet") -> list[Side]:
+    def voting_splits(self, db: Database, samples: "SampleSet") -> list[Split]:
         """The first fold of each repeat, where the map is a vote of their models.
 
         A model that did not know a class would vote against it everywhere, so it also learns those that it lacks.
         """
         if not self.experiment.settings.training.vote_across_repeats:
             return []
-        firsts = {side.repeat: side for side in reversed(self.sides(db)) if side.fold}
+        firsts = {split.repeat: split for split in reversed(self.splits(db)) if split.fold}
         return [
-            side._replace(train=np.union1d(side.train, np.flatnonzero(lacking & samples.is_training)))
-            for _, side in sorted(firsts.items())
-            for lacking in [~np.isin(samples.classes, samples.classes[side.train])]
+            split._replace(train=np.union1d(split.train, np.flatnonzero(lacking & samples.is_training)))
+            for _, split in sorted(firsts.items())
+            for lacking in [~np.isin(samples.classes, samples.classes[split.train])]
         ]
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:
@@ -148,10 +148,10 @@ def _describe(fit: "Fit", samples: "SampleSet") -> dict[str, Any]:
     return {
         "model": name,
         "learner": kind,
-        "year": fit.lesson.year,
-        "train_years": np.unique(samples.years[fit.lesson.rows]).tolist(),
+        "year": fit.rows.year,
+        "train_years": np.unique(samples.years[fit.rows.all]).tolist(),
         "parameters": json.dumps({} if kind == BLEND else learner(kind).with_defaults(fit.parameters)),
-        "n_samples": len(fit.lesson.kept),
+        "n_samples": len(fit.rows.kept),
         "classes": [samples.class_names[code] for code in model.classes],
         "features": [samples.feature_names[column] for column in used_columns([fit.member])],
         "tuning_accuracy": fit.tuning_accuracy,
@@ -190,16 +190,16 @@ def _training_classes(samples: "SampleSet", fits: Sequence["Fit"]) -> list[dict[
     def counts(rows: Any) -> Any:
         return np.bincount(samples.classes[rows], minlength=len(samples.class_names))
 
-    lessons = {fit.lesson.year: fit.lesson for fit in fits}
+    by_year = {fit.rows.year: fit.rows for fit in fits}
     found = []
     for year in np.unique(samples.years[samples.is_training]).tolist():
-        lesson, is_of_year = lessons.get(year) or lessons.get(None), samples.years == year
+        used, is_of_year = by_year.get(year) or by_year.get(None), samples.years == year
         own = counts(samples.is_training & is_of_year)
-        dropped = np.setdiff1d(lesson.rows, lesson.kept) if lesson else np.zeros(0, int)
+        dropped = np.setdiff1d(used.all, used.kept) if used else np.zeros(0, int)
         filtered = counts(dropped[is_of_year[dropped]])
-        borrowed = counts(lesson.rows[~is_of_year[lesson.rows]]) if lesson and lesson.year else 0 * own
+        borrowed = counts(used.all[~is_of_year[used.all]]) if used and used.year else 0 * own
         for name, n, n_filtered, n_borrowed in zip(samples.class_names, own, filtered, borrowed, strict=True):
             if n or n_borrowed:
                 sizes = {"n_samples": n, "n_filtered": int(n_filtered), "n_borrowed": n_borrowed}
-                found.append({"year": year, "class": name, **sizes, "is_year_skipped": lesson is None})
+                found.append({"year": year, "class": name, **sizes, "is_year_skipped": used is None})
     return found

@@ -16,7 +16,7 @@ from releve.warehouse.modelling.cleaning import Cleaner
 from releve.warehouse.modelling.ensemble import Ensemble
 from releve.warehouse.steps.base import Database, Step, distinct, first_row
 from releve.warehouse.steps.features import Features, Landscape
-from releve.warehouse.steps.models import Models, Side, TrainingStep
+from releve.warehouse.steps.models import Models, Split, TrainingStep
 from releve.warehouse.storage.output import Output
 from releve.warehouse.tables.validation import PREDICTIONS
 
@@ -77,16 +77,18 @@ class Predictions(TrainingStep):
             lambda partition, ensemble: self.sibling(Landscape, partition).centres(ensemble),
             lambda partition, wanted: self.sibling(Features, partition).features(wanted),
         )
-        sides = self.sides(db)
-        designs = [UNSEEN_GROUPS if side.fold else TEST_LABELS for side in sides]
-        if sides and self.experiment.settings.analysis.random_split:
-            sides, designs = [*sides, self._random_side(samples)], [*designs, RANDOM_PIXELS]
-        found, parts = validator.answers(self._held_out(db, sides, samples, final)), []
-        for side, design, answers in zip(sides, designs, found, strict=True):
+        splits = self.splits(db)
+        designs = [UNSEEN_GROUPS if split.fold else TEST_LABELS for split in splits]
+        if splits and self.experiment.settings.analysis.random_split:
+            splits, designs = [*splits, self._random_split(samples)], [*designs, RANDOM_PIXELS]
+        found, parts = validator.answers(self._held_out(db, splits, samples, final)), []
+        for split, design, answers in zip(splits, designs, found, strict=True):
             named = answers.of_members
             if design != UNSEEN_GROUPS or final.best is not None:
                 named = named | {final.name: answers.as_mapped}
-            parts += [_Answered(model, design, side.test, own, side.repeat, side.fold) for model, own in named.items()]
+            parts += [
+                _Answered(model, design, split.test, own, split.repeat, split.fold) for model, own in named.items()
+            ]
         if final.best is None:
             voted = validator.vote([own for own, design in zip(found, designs, strict=True) if design == UNSEEN_GROUPS])
             parts.append(_Answered(final.name, UNSEEN_GROUPS, *voted))
@@ -140,33 +142,33 @@ class Predictions(TrainingStep):
         return Features.instances(self.study, self.experiment) if Cleaner(self.experiment).is_used else []
 
     def _held_out(
-        self, db: Database, sides: Sequence[Side], samples: "SampleSet", final: Ensemble
+        self, db: Database, splits: Sequence[Split], samples: "SampleSet", final: Ensemble
     ) -> Iterator["HeldOut"]:
-        """For each side, fitted when it is asked for. Models that the final ones are, or hold, are not fitted again."""
+        """For each split, fitted when it is asked for, unless the final models are or hold those already."""
         from releve.warehouse.modelling.testing import HeldOut
         from releve.warehouse.modelling.training import Trainer, repeat_suffix
 
-        known = {position: final for position, side in enumerate(sides) if not side.fold}
-        for number, voter in enumerate(self.sibling(Models).voting_sides(db, samples), 1):
-            suffix, position = repeat_suffix(number), [side[:2] for side in sides].index(voter[:2])
-            if len(voter.train) > len(sides[position].train):
-                continue  # it has learned from the other side too
+        known = {position: final for position, split in enumerate(splits) if not split.fold}
+        for number, voter in enumerate(self.sibling(Models).voting_splits(db, samples), 1):
+            suffix, position = repeat_suffix(number), [split[:2] for split in splits].index(voter[:2])
+            if len(voter.train) > len(splits[position].train):
+                continue  # it has learned from the test samples too
             members = [
                 own._replace(name=own.name.removesuffix(suffix)) for own in final.members if own.name.endswith(suffix)
             ]
             narrowed = Trainer(self.experiment, samples.with_only(final.features))
-            known[position] = narrowed.ensemble(members, 0, sides[position].train)
-        to_fit = [side.train for position, side in enumerate(sides) if position not in known]
+            known[position] = narrowed.ensemble(members, 0, splits[position].train)
+        to_fit = [split.train for position, split in enumerate(splits) if position not in known]
         with closing(Trainer(self.experiment, samples).fit_each(to_fit)) as fitted:
-            for position, side in enumerate(sides):
-                yield HeldOut(known.get(position) or next(fitted).ensemble, side.test)
+            for position, split in enumerate(splits):
+                yield HeldOut(known.get(position) or next(fitted).ensemble, split.test)
 
-    def _random_side(self, samples: "SampleSet") -> Side:
+    def _random_split(self, samples: "SampleSet") -> Split:
         """As large as one fold, and blind to groups."""
         settings = self.study.settings
         rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(samples.is_training))
         test, train = np.split(rows, [max(len(rows) // settings.validation.folds, 1)])
-        return Side(1, 1, np.sort(train), np.sort(test))
+        return Split(1, 1, np.sort(train), np.sort(test))
 
     def _other_years(
         self, db: Database, validator: "Validator", final: Ensemble, samples: "SampleSet"
