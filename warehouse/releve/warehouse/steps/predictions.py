@@ -105,7 +105,7 @@ class Predictions(TrainingStep):
     ) -> list[_Answered]:
         """Without the samples whose cells the map gives as no data. The models could only guess at those."""
         required = final.required_features(self.experiment.settings.decision)
-        is_lacking = np.isnan(samples.with_only(required).features)
+        is_lacking: Any = np.isnan(samples.with_only(required).features)
         is_mapped = ~is_lacking.any(axis=1)
         if is_mapped.all():
             return list(parts)
