@@ -17,6 +17,8 @@ __all__ = ["Tree", "TreeEnsemble"]
 # Rows are scored a chunk at a time, so that their copies and scores stay small.
 _CHUNK_ROWS = 8192
 _CHUNK_CELLS = 2**20
+# Trees that do not stay in cache are fetched again for each chunk, and so are worth larger ones.
+_SPLITS_IN_CACHE = 2**19
 
 
 class TreeEnsemble(Model):
@@ -61,6 +63,7 @@ class TreeEnsemble(Model):
         self.trees.check_width(features)
         n_blocks = _CHUNK_CELLS // (self.trees.n_features + self.trees.n_scores) // ROWS
         n_rows = min(max(n_blocks, 1) * ROWS, _CHUNK_ROWS)
+        n_rows *= 4 if len(self.trees.threshold) > _SPLITS_IN_CACHE else 1
         for start in range(0, len(features), n_rows):
             rows = slice(start, start + n_rows)
             yield rows, self._probabilities(self._scorer.scores(self._comparable(features[rows])))

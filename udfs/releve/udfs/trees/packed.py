@@ -71,7 +71,7 @@ class PackedTrees:
 
     def to_arrays(self) -> dict[str, NDArray]:
         shape = np.array([self.n_features, self.n_scores])
-        return {"shape": shape} | {name: _narrowest(getattr(self, name)) for name in _ARRAY_TYPES}
+        return {"shape": shape} | {name: narrowest(getattr(self, name)) for name in _ARRAY_TYPES}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
@@ -149,11 +149,20 @@ class PackedTrees:
         return np.cumulative_sum(self.leaf_size, dtype=np.uint32, include_initial=True)
 
     @cached_property
+    def leaf_vote(self) -> NDArray[np.int32]:
+        """Per leaf: the score to which it adds one whole vote and nothing else, or -1."""
+        first_term, votes = self.leaf_first_term[:-1], np.full(len(self.leaf_size), -1, np.int32)
+        is_vote = self.leaf_size == 1
+        is_vote[is_vote] = self.term_value[first_term[is_vote]] == 1
+        votes[is_vote] = self.term_score[first_term[is_vote]]
+        return votes
+
+    @cached_property
     def children(self) -> NDArray[np.int32]:
         """(splits, 2): the left and right node of each split."""
         # A right child is the next node that has as many right branches still to come as its parent had.
         to_come = self._balance - np.minimum.accumulate(self._balance)
-        order = np.argsort(_narrowest(to_come[:-1]), kind="stable")
+        order = np.argsort(narrowest(to_come[:-1]), kind="stable")
         next_alike = np.zeros(len(order), np.int32)
         next_alike[order[:-1]] = order[1:]
         splits = np.flatnonzero(self.is_split).astype(np.int32)
@@ -177,7 +186,7 @@ def stored_vector(arrays: Mapping[str, NDArray], name: str, dtype: type) -> NDAr
     return arrays[name].astype(dtype)
 
 
-def _narrowest(array: NDArray) -> NDArray:
+def narrowest(array: NDArray) -> NDArray:
     """The same numbers in the smallest type that holds them exactly."""
     for dtype in {"i": (np.int8, np.int16), "f": (np.float32,)}.get(array.dtype.kind, ()):
         with np.errstate(over="ignore"):

@@ -79,14 +79,11 @@ def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
     ring_size = int((turn[trees.children] - turn[trees.is_split][:, None]).max(initial=1))
     first_weighted_slot = trees.n_scores + ring_size
 
-    first_term = trees.leaf_first_term[:-1]
-    is_vote = trees.leaf_size == 1
-    is_vote[is_vote] = trees.term_value[first_term[is_vote]] == 1
+    is_vote = trees.leaf_vote >= 0
     weighted = np.flatnonzero(~is_vote)
     tree_first_weighted = np.searchsorted(weighted, trees.tree_start - trees.tree_first_split)
     n_weighted = np.diff(tree_first_weighted)
-    leaf_slot = np.empty(len(is_vote), np.int32)
-    leaf_slot[is_vote] = trees.term_score[first_term[is_vote]]
+    leaf_slot = trees.leaf_vote.copy()
     leaf_slot[weighted] = first_weighted_slot + np.arange(len(weighted)) - tree_first_weighted[:-1].repeat(n_weighted)
     slot = trees.n_scores + turn % ring_size
     slot[~trees.is_split] = leaf_slot
@@ -103,7 +100,7 @@ def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
         n_slots=first_weighted_slot + int(n_weighted.max()),
         tally_bits=trees.n_trees.bit_length() if is_vote.any() else 0,
         tree_first_weighted=tree_first_weighted,
-        weighted_terms=np.column_stack([first_term[weighted], trees.leaf_first_term[weighted + 1]]),
+        weighted_terms=trees.leaf_first_term[np.column_stack([weighted, weighted + 1])],
         term_score=trees.term_score,
         term_value=trees.term_value,
     )

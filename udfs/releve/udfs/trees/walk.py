@@ -4,11 +4,9 @@ import numpy as np
 from numba import njit, uint32, uint64
 from numpy.typing import NDArray
 
-from releve.udfs.trees.packed import PackedTrees
+from releve.udfs.trees.packed import PackedTrees, narrowest
 from releve.udfs.trees.terms import add_terms
 
-# A link is a split's number, or the bitwise complement of a leaf's.
-_SPLIT = np.dtype([("threshold", "f8"), ("feature", "u4"), ("missing_right", "u4"), ("links", "i4", (2,))], align=True)
 _ROWS_ABREAST = 256
 
 
@@ -16,12 +14,16 @@ class Walker:
     def __init__(self, trees: PackedTrees) -> None:
         self._trees = trees
         leaf_number = np.arange(len(trees.feature), dtype=np.int32) - trees.split_number
-        links = np.where(trees.is_split, trees.split_number, ~leaf_number)
+        # A link is a split's number, or the bitwise complement of a vote or of a leaf's number counted on from the votes.
+        links = np.where(trees.is_split, trees.split_number, ~(leaf_number + trees.n_scores))
+        links[np.flatnonzero(~trees.is_split)[trees.leaf_vote >= 0]] = ~trees.leaf_vote[trees.leaf_vote >= 0]
         self._roots = links[trees.tree_start[:-1]]
-        self._splits = np.empty(len(trees.threshold), _SPLIT)
-        self._splits["threshold"] = trees.threshold
-        self._splits["feature"] = trees.feature[trees.is_split]
-        self._splits["missing_right"] = ~trees.missing_left
+        # Large trees wait for memory, and a forest's splits fit four to a cache line.
+        thresholds = narrowest(trees.threshold)
+        fields = [("threshold", thresholds.dtype), ("test", "u4"), ("links", "i4", (2,))]
+        self._splits = np.empty(len(thresholds), np.dtype(fields, align=True))
+        self._splits["threshold"] = thresholds
+        self._splits["test"] = 2 * trees.feature[trees.is_split] + ~trees.missing_left
         self._splits["links"] = links[trees.children]
 
     def add_scores(self, features: NDArray, scores: NDArray[np.float64]) -> None:
@@ -54,6 +56,7 @@ def _walk(
     links = np.empty(_ROWS_ABREAST, np.int32)
     descending = np.empty(_ROWS_ABREAST, np.uint32)
     pending = np.empty((_ROWS_ABREAST, 3), np.uint32)
+    n_scores = scores.shape[1]
     for root in roots:
         for start in range(0, len(features), _ROWS_ABREAST):
             n_rows = min(_ROWS_ABREAST, len(features) - start)
@@ -65,14 +68,20 @@ def _walk(
                 for i in range(n_descending):
                     row = descending[i]
                     split = splits[uint32(links[row])]
-                    value = features[uint64(start + row), split.feature]
-                    side = uint32(value > split.threshold) | (uint32(value != value) & split.missing_right)
+                    value = features[uint64(start + row), split.test >> 1]
+                    side = uint32(value > split.threshold) | (uint32(value != value) & split.test)
                     link = links[row] = split.links[side]
                     descending[uint64(n_kept)] = row
                     n_kept += link >= 0
                 n_descending = n_kept
+            n_pending = 0
             for i in range(n_rows):
-                leaf = uint32(~links[i])
-                pending[i, 0] = start + i
-                pending[i, 1], pending[i, 2] = leaf_first_term[leaf], leaf_first_term[leaf + uint32(1)]
-            add_terms(pending, n_rows, term_score, term_value, scores)
+                end = uint32(~links[i])
+                if end < n_scores:
+                    scores[uint64(start + i), end] += 1
+                else:
+                    leaf, entry = uint64(end - n_scores), uint64(n_pending)
+                    pending[entry, 0] = start + i
+                    pending[entry, 1], pending[entry, 2] = leaf_first_term[leaf], leaf_first_term[leaf + uint64(1)]
+                    n_pending += 1
+            add_terms(pending, n_pending, term_score, term_value, scores)
