@@ -21,7 +21,8 @@ for part in (starting, running, operating, analysing, interpreting):
 
 
 def main() -> None:
-    # Python would otherwise spend a second on taking the loaded libraries apart.
+    # Python would otherwise spend a second on searching the loaded libraries for garbage, and one on taking them apart.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="releve")

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from functools import cache
 
 from releve.udfs.learners.base import Learner
 
@@ -10,6 +11,7 @@ def learner_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(__path__) if module.name != "base"]
 
 
+@cache
 def learner(name: str) -> Learner:
     if name not in learner_names():
         raise KeyError(name)

@@ -14,7 +14,7 @@ class Walker:
     def __init__(self, trees: PackedTrees) -> None:
         self._trees = trees
         leaf_number = np.arange(len(trees.feature), dtype=np.int32) - trees.split_number
-        # A link is a split's number, or the bitwise complement of a vote or of a leaf's number counted on from the votes.
+        # A link is a split's number, or the bitwise complement of a leaf: its vote, or else its number after the votes.
         links = np.where(trees.is_split, trees.split_number, ~(leaf_number + trees.n_scores))
         links[np.flatnonzero(~trees.is_split)[trees.leaf_vote >= 0]] = ~trees.leaf_vote[trees.leaf_vote >= 0]
         self._roots = links[trees.tree_start[:-1]]

@@ -9,10 +9,10 @@ import numpy as np
 
 from releve.sql.composites import Calendar
 from releve.warehouse.errors import StudyError
+from releve.warehouse.imagery.dates import MONTHS
 from releve.warehouse.settings.features import FeatureSettings, Period
 
 _PLAIN_YEAR = 2001
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FURTHEST_DAYS = 16
 """From a window of one day, for a date of another year to stand in for it: Landsat's revisit."""
 
@@ -123,7 +123,7 @@ def _periods(months: int, year_starts: int) -> dict[str, Period]:
     periods = {}
     for start in range(year_starts - 1, year_starts + 11, months):
         first, last = start % 12, (start + months - 1) % 12
-        name = "_".join(dict.fromkeys((_MONTHS[first], _MONTHS[last])))
+        name = "_".join(dict.fromkeys((MONTHS[first], MONTHS[last])))
         periods[name] = f"{first + 1:02}-01", f"{last + 1:02}-{monthrange(_PLAIN_YEAR, last + 1)[1]}"
     return periods
 

@@ -34,7 +34,7 @@ def chosen_cluster(study: Study) -> str | None:
             f"to it. If it is yours, set {CLUSTER_VARIABLE}={named} in the environment. Otherwise remove the line."
         )
     if (named or trusted) and not find_spec("distributed"):
-        raise StudyError("A cluster needs Dask. Install it with: pip install 'releve[cluster]'")
+        raise StudyError('A cluster needs Dask. In Relevé\'s folder, run: pip install ".[cluster]"')
     return named or trusted or None
 
 
