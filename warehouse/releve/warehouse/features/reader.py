@@ -65,7 +65,9 @@ class FeatureReader:
             self._bands[source, position].append(band)
         width = 1 + self._query.width + self._images.width + len(wanted)
         self.batch_rows = max(1024, _VALUES_PER_THREAD // width)
-        self.tile_size = study.settings.compute.tile_size or _tile_size(width, bool(self._textures.margin))
+        cleaning = experiment.settings.cleaning
+        has_margin = bool(self._textures.margin or cleaning.smoothing_radius or cleaning.min_area_m2)
+        self.tile_size = study.settings.compute.tile_size or _tile_size(width, has_margin)
         self.threads = max(1, min(study.threads, _VALUES_IN_ALL // (width * min(self.tile_size, TILE) ** 2)))
         """Fewer than the study's where very wide tiles would otherwise fill the memory."""
 
@@ -146,7 +148,7 @@ class FeatureReader:
 
 def _tile_size(width: int, has_margin: bool) -> int:
     """The largest that fits, since a stored tile is decoded whole for each part of it that is read."""
-    # The margin that texture needs around each tile is worth more memory to spare.
+    # The margin that texture and cleaning need around each tile is worth more memory to spare.
     affordable = _VALUES_PER_THREAD * (4 if has_margin else 1)
     larger = [side * TILE for side in (2, 4)[: 1 + has_margin] if width * (side * TILE) ** 2 <= affordable]
     smaller = [side for side in (TILE, TILE // 2) if width * side**2 <= _VALUES_IN_ALL]
