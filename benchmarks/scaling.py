@@ -14,8 +14,8 @@ from timing import RELEVE, at_most, in_a_process, report, timed
 QUERIES = {
     "Areas": "select year, class, sum(area_m2) from class_areas group by all",
     "Change": "select class_from, class_to, sum(area_m2) from transitions group by all",
-    "One plot's cells": """select class from map where "row" between 40 and 43 and col between 40 and 43""",
 }
+PLOT = studies.box(40, 40, 4, 4).bounds
 
 
 def cores_and_area(root: Path, options: argparse.Namespace) -> list[bool]:
@@ -62,6 +62,11 @@ def queries(root: Path, options: argparse.Namespace) -> list[bool]:
         return timed(lambda: studies.rows(root / name, sql), 5)[0]
 
     cells = f"on {options.map_size**2:,} cells against {small.height * small.width:,}"
+    of_plot = f"select class from map_within{PLOT}"
+    of_all = "select class from map where x >= {} and y >= {} and x <= {} and y <= {}".format(*PLOT)
+    # The list of a file's tiles grows with the map, and has to be read whole.
+    print(f"One plot's cells {cells}: {seconds('large', of_plot) / seconds('small', of_plot):.2f}×")
+    report("One plot's cells", "reading every tile", seconds("large", of_all), seconds("large", of_plot))
     return [
         at_most(f"{job} {cells}", seconds("large", sql) / seconds("small", sql), 1.5) for job, sql in QUERIES.items()
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pyarrow.parquet as pq
 import rasterio
 import shapely
 import tomlkit
@@ -127,6 +128,16 @@ def as_array(root, column, source="map"):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def spoil_second_tile(folder):
+    """Any query that reads it then fails."""
+    for path in folder.rglob("*.parquet"):
+        tile = pq.read_metadata(path).row_group(1)
+        with path.open("r+b") as file:
+            for column in map(tile.column, range(tile.num_columns)):
+                file.seek(column.dictionary_page_offset or column.data_page_offset)
+                file.write(b"\xff" * column.total_compressed_size)
 
 
 def releve(*arguments, **options):

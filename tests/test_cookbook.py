@@ -8,7 +8,6 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 from scipy.stats import entropy
 from sklearn.metrics import cohen_kappa_score
@@ -27,6 +26,7 @@ from studies import (
     save_raster,
     save_shapes,
     small_study,
+    spoil_second_tile,
 )
 
 PAGE = (Path(__file__).parents[1] / "docs" / "cookbook.md").read_text(encoding="utf-8")
@@ -171,12 +171,7 @@ def test_clouds_and_a_plots_series(answers):
 
 def test_a_plots_series_reads_no_other_tile(root, tmp_path):
     copy = shutil.copytree(root, tmp_path / "copy")
-    for path in (copy / "warehouse" / "pixels_fine").rglob("*.parquet"):
-        other_tile = pq.read_metadata(path).row_group(1)
-        with path.open("r+b") as file:
-            for column in map(other_tile.column, range(other_tile.num_columns)):
-                file.seek(column.dictionary_page_offset or column.data_page_offset)
-                file.write(b"\xff" * column.total_compressed_size)
+    spoil_second_tile(copy / "warehouse" / "pixels_fine")
     series = QUESTIONS["What is one plot's NDVI on each date?"][1]
     assert len(rows(copy, series)) == 3
     assert "Dynamic Filters" in rows(copy, f"explain analyze {series}")[0][1]

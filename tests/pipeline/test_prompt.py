@@ -101,7 +101,7 @@ def test_every_view_column_and_macro_is_described(built):
 def test_completion(built):
     complete = Prompt(built, "table").completions
     assert complete(".", "de") == ["describe"] and complete(".format ", "") == ["csv", "json", "table"]
-    assert complete(".describe ", "PIX") == ["pixels_drone"]
+    assert complete(".describe ", "PIX") == ["pixels_drone", "pixels_drone_within"]
     assert complete("select ", "predict_") == ["predict_main"] and complete("from ", "estimate_ar") == [
         "estimate_areas"
     ]

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _STAMP = WORKING / "catalog_stamp"
+_VERSION = 2
+"""Raised when the same manifest comes to give another catalog."""
 
 
 def attach_catalog(connection: "DuckDBPyConnection", root: Path) -> None:
@@ -50,7 +52,7 @@ def refresh_catalog(manifest: Manifest) -> None:
     root = manifest.root
     with manifest.locked():
         shown = manifest.shown()
-        content = fingerprint(manifest.digest(), list(shown), macros(), TABLES)
+        content = fingerprint(_VERSION, manifest.digest(), list(shown), macros(), TABLES)
         if _stamped_content(root) == content:
             return
         with replacing(root / CATALOG) as path, open_study_files(root) as connection:
@@ -92,6 +94,7 @@ def _keep_track_of_readers(root: Path) -> None:
 
 def _build(connection: "DuckDBPyConnection", path: str, manifest: Manifest, shown: dict[str, Entry]) -> None:
     from releve.warehouse.storage.records import record_queries
+    from releve.warehouse.storage.rectangles import rectangle_macros
     from releve.warehouse.storage.views import declaration, empty_query, view_queries
     from releve.warehouse.tables import ALWAYS_IN_THE_CATALOG
 
@@ -112,4 +115,4 @@ def _build(connection: "DuckDBPyConnection", path: str, manifest: Manifest, show
             description = literal(described.get(column, table.more_columns))
             statements.append(f"comment on column {view}.{identifier(column)} is {description}")
         connection.execute(";".join(statements))
-    connection.execute("commit; use memory")
+    connection.execute(";".join([*rectangle_macros(shown.values()), "commit", "use memory"]))

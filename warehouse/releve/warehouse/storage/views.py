@@ -26,6 +26,10 @@ def declaration(name: str) -> Table:
     )
 
 
+def is_of_pixels(name: str) -> bool:
+    return declaration(name).columns == PIXELS.columns
+
+
 def view_queries(entries: Iterable[Entry]) -> dict[str, str]:
     """A query for each table that these entries hold. Files are named one by one, never by a pattern."""
     by_table = defaultdict(list)
@@ -43,7 +47,7 @@ def empty_query(table: Table) -> str:
 def _query(name: str, entries: Sequence[Entry]) -> str:
     if name == MAP.name:
         return " union all ".join(map_query(entry) for entry in entries)
-    if declaration(name).columns == PIXELS.columns:
+    if is_of_pixels(name):
         return _pixels(entries)
     paths = [path for entry in entries for path in entry.files[name]]
     # A file lacks the columns that were declared after it was written. A typed null would strip geometry of its CRS.
