@@ -1,13 +1,11 @@
 """A simulated archive of many years and three sensors, for the benchmarks of running it."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import studies
+from from_tests import studies
 
 SENSORS = ("drone", "plane", "satellite")
 edit, rows = studies.edit, studies.rows

@@ -13,7 +13,7 @@ from releve.pipeline.definitions import study_definitions
 from releve.warehouse import connect
 from releve.warehouse.sensor import Partition
 from shapes import Shape, write_shape
-from timing import MOST_MEGABYTES, RELEVE, at_most, in_a_process, timed
+from timing import RELEVE, Cost, in_a_process, scales, slowest, timed
 
 SHAPES = {
     "bands": Shape(bands=200),
@@ -43,11 +43,10 @@ def materialised(root: Path) -> dict[str, float]:
     }
 
 
-def measure(root: Path) -> tuple[float, float]:
-    """The command line's CPU time and peak memory."""
+def measure(root: Path) -> Cost:
+    """Returns that of the command line."""
     stages = materialised(root)
-    slowest = ", ".join(f"{name} {stages[name]:.1f}" for name in sorted(stages, key=stages.get, reverse=True)[:6])
-    print(f"  Dagster: {sum(stages.values()):.1f} s, of which {slowest}")
+    print(f"  Dagster: {sum(stages.values()):.1f} s, of which {slowest(stages)}")
     for made in ("warehouse", ".releve", "out"):
         shutil.rmtree(root / made)
     print(f"  releve run: {(run := in_a_process(RELEVE, 'run', root))}")
@@ -55,24 +54,22 @@ def measure(root: Path) -> tuple[float, float]:
     opening, warehouse = timed(lambda: connect(root))
     counting, _ = timed(lambda: warehouse.table("map")["class"].value_counts().execute())
     print(f"  Python: {opening:.2f} s of CPU to connect, {counting:.2f} s to count the map's cells", flush=True)
-    return run.cpu_seconds, run.megabytes
+    return run
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--times", nargs="+", type=int, default=[1, 10], help="multiples of the area and the plots")
+    parser.add_argument("--times", type=int, default=10, help="the larger study's multiple of the area and the plots")
     options, verdicts = parser.parse_args(), []
     for name in options.shapes:
         costs = []
-        for times in options.times:
+        for times in (1, options.times):
             shape = SHAPES[name]._replace(height=times * SHAPES[name].height, plots=times * SHAPES[name].plots)
             print(f"{name}: {shape.height * shape.width:,} cells, {shape.plots * shape.plot_side**2:,} samples")
             with tempfile.TemporaryDirectory() as scratch:
                 costs.append(measure(write_shape(Path(scratch), shape, **SETTINGS)))
-        verdicts.append(at_most("  Peak memory against 2 GB", max(peak for _, peak in costs) / MOST_MEGABYTES, 1))
-        if (growth := options.times[-1] / options.times[0]) > 1:
-            verdicts.append(at_most("  Growth in time", costs[-1][0] / costs[0][0], 1.1 * growth))
+        verdicts.append(scales(*costs, options.times))
     return 0 if all(verdicts) else 1
 
 

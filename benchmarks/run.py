@@ -13,7 +13,7 @@ from timing import HERE
 
 WITHOUT_AVX512 = "scoring_avx2"
 JOBS = ("scoring", WITHOUT_AVX512, "tuning", "texture", "objects", "loading", "files_to_map", "scaling", "interfaces")
-JOBS += ("linear", "sampling", "cover")
+JOBS += ("recipes", "commands", "linear", "sampling", "cover")
 ONLY_WHEN_NAMED = "habitats drone_survey spectra cubes patches default_model orchestration daemon soak 'export STUDY'"
 # oneDAL's own kernels have no such switch, so that peer keeps whatever the processor offers.
 AVX2 = {

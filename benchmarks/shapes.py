@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import rasterio
 
-from archive import studies
+from from_tests import studies
 
 SQUARE = 32
 _ROWS_AT_ONCE = 8 * SQUARE

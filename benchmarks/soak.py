@@ -16,10 +16,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from from_tests import faults
 from releve.pipeline.cli import app
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import faults
 
 PUBLISHING = ("os.rename", "os.link")
 

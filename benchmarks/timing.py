@@ -50,6 +50,16 @@ def at_most(what: str, ratio: float, limit: float) -> bool:
     return ratio <= limit
 
 
+def slowest(seconds: dict[str, float], count: int = 6) -> str:
+    return ", ".join(f"{name} {seconds[name]:.3g}" for name in sorted(seconds, key=seconds.get, reverse=True)[:count])
+
+
+def scales(small: Cost, large: Cost, times: float) -> bool:
+    """Whether a job `times` as large takes no more than its share of time, and both fit in memory."""
+    fits = at_most("  Peak memory against 2 GB", max(small.megabytes, large.megabytes) / MOST_MEGABYTES, 1)
+    return at_most("  Growth in CPU time", large.cpu_seconds / small.cpu_seconds, 1.1 * times) and fits
+
+
 def _verdict(target: str, is_met: bool) -> str:
     return f" (target {target}: {'met' if is_met else 'MISSED'})"
 

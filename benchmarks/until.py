@@ -1,7 +1,5 @@
 """Build a study up to one step, without Dagster or validation: `until.py DIR STEP`."""
 
-import atexit
-import gc
 import sys
 
 from releve.warehouse.study import Study
@@ -16,9 +14,10 @@ def build_until(folder: object, name: str) -> Workflow:
 
 
 if __name__ == "__main__":
+    from releve.pipeline.cli import spare_garbage_collection
     from releve.warehouse.export.folder import export_maps_and_tables
 
-    atexit.register(gc.freeze)  # as the command line does
+    spare_garbage_collection()  # as the command line does
     built = build_until(*sys.argv[1:])
     built.publish()
     export_maps_and_tables(built.study)

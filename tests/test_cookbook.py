@@ -1,7 +1,6 @@
 """Every query of docs/cookbook.md, on a small simulated study that has the demo's names."""
 
 import contextlib
-import re
 import shutil
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from scipy.stats import entropy
 from sklearn.metrics import cohen_kappa_score
 
+from cookbook import PAGE, QUESTIONS, answer, opened
 from studies import (
     BANDS,
     LEFT,
@@ -28,11 +28,6 @@ from studies import (
     small_study,
     spoil_second_tile,
 )
-
-PAGE = (Path(__file__).parents[1] / "docs" / "cookbook.md").read_text(encoding="utf-8")
-OPENING, *SECTIONS = PAGE.split("\n### ")
-BLOCK = re.compile(r"```(sql|python)\n(.*?)```", re.DOTALL)
-QUESTIONS = {section.partition("\n")[0]: BLOCK.search(section).groups() for section in SECTIONS}
 
 NAMES = {"beech": "forest", "heath": "heath", "water": "clear-cut"}
 # Two tiles wide. By 2023 the forest's last 6 columns are cut, and a patch of the clear-cut is like nothing else.
@@ -75,19 +70,9 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def answers(root):
-    """A Python block's answer is its last line."""
-    names, found = {}, {}
     with contextlib.chdir(root.parent):
-        exec(BLOCK.search(OPENING)[2], names)
-        for question, (language, code) in QUESTIONS.items():
-            if language == "sql":
-                found[question] = names["study"].con.sql(code).df()
-            else:
-                *steps, last = code.splitlines()
-                own = dict(names)
-                exec("\n".join(steps), own)
-                found[question] = eval(last, own)
-    return found
+        names = opened()
+        return {question: answer(question, names) for question in QUESTIONS}
 
 
 @pytest.fixture(scope="module")

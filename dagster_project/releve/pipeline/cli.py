@@ -20,10 +20,14 @@ for part in (starting, running, operating, analysing, interpreting):
     app.add_typer(part.app)
 
 
-def main() -> None:
-    # Python would otherwise spend a second on searching the loaded libraries for garbage, and one on taking them apart.
+def spare_garbage_collection() -> None:
+    """Python would spend a second on searching the loaded libraries for garbage, and one on taking them apart."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    spare_garbage_collection()
     try:
         app(prog_name="releve")
     except StudyError as error:

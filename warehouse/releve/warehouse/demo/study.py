@@ -22,11 +22,16 @@ _DEMOS = {
 }
 
 
+def usual_size(recipe_name: str | None) -> int:
+    """Pixels along a side."""
+    return _DEMOS[recipe_name or "automatic"][2]
+
+
 def write_demo(folder: Path, recipe_name: str | None = None, size: int | None = None, seed: int = 0) -> None:
     """Does nothing to a folder that already holds this demo, and refuses any other that is not empty."""
     chosen = recipe(recipe_name)
-    write_inputs, settings, default_size = _DEMOS[recipe_name or "automatic"]
-    size = size or default_size
+    write_inputs, settings, _ = _DEMOS[recipe_name or "automatic"]
+    size = size or usual_size(recipe_name)
     note = folder / INPUTS / "README.txt"
     made = f"Simulated by releve demo: recipe {recipe_name}, size {size}, seed {seed}.\n"
     if note.is_file() and note.read_text() == made and (folder / STUDY_FILE).exists():
