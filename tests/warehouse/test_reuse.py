@@ -106,3 +106,15 @@ def test_the_meaning_of_the_numbers_and_each_date_carry_over(tmp_path):
     np.testing.assert_array_equal(as_array(root, "class")[10:], np.array(CLASSES)[TRUTH][10:])
     assert (as_array(root, "status")[:10] == "nodata").all()
     assert "with nodata = [9999], offset = -0.1, scale = 0.0001" in " ".join(said)
+
+
+def test_a_layer_that_only_the_forest_limit_uses_carries_over(tmp_path):
+    terrain = {"path": "terrain.tif", "kind": "elevation"}
+    limit = {"classes": "beech", "layer": "terrain"}
+    source = small_study(tmp_path / "source", layers__terrain=terrain, main__summary__forest_limit=limit)
+    save_raster(source / "terrain.tif", np.indices(TRUTH.shape, np.float32)[1] * 10 + 1000)
+    build(source)
+    root = applied(source, tmp_path / "new", image(seed=2020), transform=TRANSFORM)
+    build(root)
+    found = "select * exclude (sensor, year) from forest_limits"
+    assert rows(root, found) == rows(source, found) != []

@@ -12,7 +12,10 @@ from rasters import REFLECTANCE, SENTINEL2, days, flat, names, read, save, senti
 from releve.warehouse.errors import StudyError
 from releve.warehouse.imagery.discovery import find_scenes
 from releve.warehouse.inputs import InputFiles
+from releve.warehouse.scaffold.init import Request, init_study
 from releve.warehouse.settings.sensor import SensorSettings
+from releve.warehouse.study import Study
+from studies import small_study
 
 AREA = shapely.box(14.9, 45.1, 15.1, 45.2)
 
@@ -113,3 +116,11 @@ def test_a_static_catalog_with_relative_links(tmp_path, server, is_served):
     [scene] = search(tmp_path, url=f"{server[0] if is_served else 'served'}/catalog.json")
     assert (scene.name, names(scene), scene.bands[0].symbol) == ("near", ["infrared"], "N")
     assert read(tmp_path, scene)["infrared"][0, 0] == pytest.approx(0.3)
+
+
+def test_init_takes_the_address_of_an_image(tmp_path, server):
+    small_study(tmp_path / "served")
+    address = f"{server[0]}/imagery/scene_2020-06-15.tif"
+    init_study(tmp_path / "study", Request([address], [str(tmp_path / "served" / "labels.gpkg")]))
+    (scene,) = Study(tmp_path / "study").scenes
+    assert {band.path for band in scene.bands} == {address}

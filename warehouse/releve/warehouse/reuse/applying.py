@@ -53,6 +53,8 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
     sensors, notes = describe_imagery(paths, inputs, request.year, request.sensor)
     bundle_folder, classes = REFERENCE / "models" / experiment.name, models.entry.details["classes"]
     layers = Reading(models, experiment.sampled_partitions[0]).layers()
+    if limit := experiment.settings.summary.forest_limit:
+        layers = sorted({*layers, *([limit.layer] if limit.layer else source.elevation_layers)})
     document: dict[str, Any] = {
         "sensors": {key: _read_alike(own, experiment, notes) for key, own in sensors.items()},
         "legend": {
@@ -74,7 +76,7 @@ def apply_experiment(trained: Path, name: str | None, folder: Path, request: Req
     }
     if layers:
         notes.append(
-            f"The models use the layers {listing(layers)}. For other ground, change their paths under [layers]."
+            f"The experiment uses the layers {listing(layers)}. For other ground, change their paths under [layers]."
         )
     for key, sensor in Study(root, parse_settings(document, STUDY_FILE), inputs).sensors.items():
         document["sensors"][key] |= _numbers_alike(sensor, experiment.sensors[0], notes)

@@ -13,6 +13,7 @@ from releve.warehouse.errors import StudyError, listing
 from releve.warehouse.grid import parse_crs
 from releve.warehouse.ground import LON_LAT
 from releve.warehouse.imagery.describe import describe_imagery
+from releve.warehouse.imagery.rasters import is_url
 from releve.warehouse.inputs import InputFiles
 from releve.warehouse.labels.describe import describe_labels
 from releve.warehouse.labels.loading import load_labels
@@ -94,7 +95,7 @@ def require_no_study(folder: Path) -> Path:
 
 def as_written(path: str, inputs: InputFiles) -> str:
     """A path as the user typed it, for the study file."""
-    return inputs.text(Path(path).expanduser().resolve())
+    return path if is_url(path) else inputs.text(Path(path).expanduser().resolve())
 
 
 def write_study(root: Path, document: dict[str, Any], inputs: InputFiles) -> None:
