@@ -11,13 +11,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result]:
-    """Results in the items' order. Only a few wait at a time, so memory does not grow with their number."""
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int, are_large: bool = False) -> Generator[Result]:
+    """Results in the items' order. Only a few wait at a time, and fewer if they `are_large`."""
     if threads == 1:
         yield from map(work, items)
         return
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield from in_order_on(pool, work, items, 2 * threads)
+        yield from in_order_on(pool, work, items, threads if are_large else 2 * threads)
 
 
 def in_order_on(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Generator[Result]:

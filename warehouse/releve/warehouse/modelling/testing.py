@@ -17,7 +17,8 @@ from releve.warehouse.parallel import in_order
 from releve.warehouse.region import TileCells, by_tile
 from releve.warehouse.sensor import Partition
 
-_BATCH_BYTES = 2**26
+_BATCH_BYTES = 2**25
+"""Of models as they are stored. A forest takes eight times as much while it scores."""
 
 
 class HeldOut(NamedTuple):

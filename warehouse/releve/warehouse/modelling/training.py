@@ -66,7 +66,7 @@ class Trainer:
         """Whole fits side by side keep the cores busier than threads within each. A network has its own threads."""
         threads = self._experiment.study.threads
         outer, inner = (1, threads) if self._experiment.sees_images else self._share_threads(threads, sets_of_rows)
-        return in_order(lambda rows: self.fit(rows, inner), sets_of_rows, outer)
+        return in_order(lambda rows: self.fit(rows, inner), sets_of_rows, outer, are_large=True)
 
     def fit_repeats(self, sets_of_rows: Sequence[NDArray]) -> Trained:
         """One ensemble of equals, from a fit on each. The selection that is shown is the first's."""
