@@ -11,7 +11,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int, are_large: bool = False) -> Generator[Result]:
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, are_large: bool = False
+) -> Generator[Result]:
     """Results in the items' order. Only a few wait at a time, and fewer if they `are_large`."""
     if threads == 1:
         yield from map(work, items)
