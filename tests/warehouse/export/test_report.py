@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import rasterio
 from playwright.sync_api import expect, sync_playwright
+from scipy.stats import binomtest
 
 from awkward_names import NAMES
 from releve.pipeline.metadata import result_metadata
@@ -17,6 +18,7 @@ from releve.warehouse.export.folder import export
 from releve.warehouse.grid import Window
 from releve.warehouse.pictures import bands_to_show
 from releve.warehouse.report.charts.matrix import matrix
+from releve.warehouse.report.figures.reference import with_limits
 from releve.warehouse.report.previews import pieces_of, read_preview, shapes_within, windows_with_data
 from releve.warehouse.report.words import percent
 from releve.warehouse.study import Study
@@ -191,3 +193,25 @@ def test_pictures_are_in_true_colour_else_false_colour_else_grey(wavelengths, ex
 
 def test_a_share_is_never_rounded_to_all_or_nothing():
     assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+def test_a_samples_accuracy_is_never_certain():
+    """49 of 50 places as a simple random sample, and a whole sample of 200 without an error."""
+    row = {
+        "class": "heath",
+        "n_interpreted": 200,
+        "users_accuracy": 0.98,
+        "users_accuracy_se": (0.98 * 0.02 / 50) ** 0.5,
+    }
+    row |= {
+        "producers_accuracy": 1.0,
+        "producers_accuracy_se": 0.0,
+        "overall_accuracy": 1.0,
+        "overall_accuracy_se": 0.0,
+    }
+    found = with_limits(row)
+    assert (found["users_accuracy_low"], found["users_accuracy_high"]) == pytest.approx(
+        binomtest(49, 50).proportion_ci()
+    )
+    assert found["overall_accuracy_low"] == pytest.approx(0.025 ** (1 / 200))
+    assert found["producers_accuracy_low"] is None

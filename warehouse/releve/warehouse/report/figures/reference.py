@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from operator import itemgetter
 
+import numpy as np
+
+from releve.udfs.intervals import clopper_pearson
 from releve.warehouse.errors import counted
 from releve.warehouse.export.legend import colour_at
 from releve.warehouse.export.results import Row
-from releve.warehouse.reference.allocation import Z_95
 from releve.warehouse.report.charts.bars import MOST_ROWS, Bar, bars, dots, stacks
 from releve.warehouse.report.charts.drawing import BLUE, GREY, ORANGE
 from releve.warehouse.report.charts.lines import Line, lines
@@ -50,8 +52,9 @@ def accuracy_estimates(subject: Subject) -> Iterator[Figure]:
         yield Figure(
             f"Accuracy of the whole map, {_source(rows[0])}",
             f"From the interpreted sample “{rows[0]['sample']}”, weighted by area: "
-            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals. They are too narrow "
-            "near 100%, since a sample can miss rare errors." + cut_to(MOST_ROWS, len(rows), "first"),
+            f"{percent(rows[0]['overall_accuracy'], 1)} overall. Lines are 95% intervals. A class without "
+            "any error in the sample has none, and may still have errors on the ground."
+            + cut_to(MOST_ROWS, len(rows), "first"),
             dots(
                 both_sides([with_limits(row) for row in rows], "accuracy"),
                 "Accuracy, %",
@@ -62,13 +65,19 @@ def accuracy_estimates(subject: Subject) -> Iterator[Figure]:
 
 
 def with_limits(row: Row) -> Row:
-    """With the 95% interval of each accuracy that has a standard error."""
+    """With the exact 95% interval of each accuracy, for a simple random sample that has its standard error."""
     limits: Row = {"class": row["class"] or "(rejected)"}
     for name in ("users_accuracy", "producers_accuracy", "overall_accuracy"):
         value, error = row[name], row[f"{name}_se"]
-        is_known = value is not None and error is not None
-        limits[f"{name}_low"] = max(0, value - Z_95 * error) if is_known else None
-        limits[f"{name}_high"] = min(1, value + Z_95 * error) if is_known else None
+        # Answers that all agree have no error, and only the whole sample's size is known then.
+        size = (
+            value * (1 - value) / error**2
+            if error and error > 1e-7
+            else row["n_interpreted"] * (name == "overall_accuracy")
+        )
+        is_known = error is not None and size > 0
+        ends = map(float, clopper_pearson(np.array(value * size), np.array(size))) if is_known else (None, None)
+        limits[f"{name}_low"], limits[f"{name}_high"] = ends
     return row | limits
 
 
