@@ -71,6 +71,14 @@ def refining(study: Path) -> bool:
     return at_most("A map with smoothing and applicability, against one without", seconds[1] / seconds[0], 1.5)
 
 
+def validated(study: Path, script: Cost) -> bool:
+    """No command leaves validation out, so this is what the one forest costs a user."""
+    shutil.rmtree(study)
+    write_study(study)
+    run = in_a_process(RELEVE, "run", study)
+    return report("releve run of that forest, with validation", "the script", script.seconds, run.seconds)
+
+
 def by_default(inputs: Path, script: Cost) -> bool:
     study, labels = inputs / "default", inputs / "2019.gpkg"
     gpd.read_file(inputs / "labels.gpkg").query("year == 2019").to_file(labels)
@@ -96,7 +104,7 @@ def main() -> int:
         found = {peer: beside(peer, inputs, ours) for peer in options.peers if peer != "orfeo" or has_orfeo()}
         verdicts = [*(is_met for is_met, _ in found.values()), refining(inputs / "study")]
         if "script" in found:
-            verdicts.append(by_default(inputs, found["script"][1]))
+            verdicts += [validated(inputs / "study", found["script"][1]), by_default(inputs, found["script"][1])]
     return 0 if all(verdicts) else 1
 
 
