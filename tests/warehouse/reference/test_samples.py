@@ -106,6 +106,20 @@ def test_the_error_of_a_net_change_counts_gain_and_loss_together(drawn):
         assert found.fetchone()[3:5] == pytest.approx((20, 80 * np.sqrt(np.var([1, 1, -1, 0], ddof=1) / 4 / 2)))
 
 
+def test_a_trace_of_mapped_loss_does_not_move_the_limits_of_a_gain(drawn):
+    pairs = pd.DataFrame({"pair": ["aa", "bb", "ab", "ba"], "class_from": [*"abab"], "class_to": [*"abba"]})
+    seen, limits = np.repeat(["aa", "bb", "ab"], [100, 100, 30]), []
+    with Study(drawn).cursor() as db:
+        db.register("units", pd.DataFrame({"stratum": seen, "predicted": seen, "reference": seen}))
+        db.register("strata", pd.DataFrame({"stratum": pairs["pair"][:3], "n_cells": 10**6, "area_m2": [600, 390, 10]}))
+        for known in (3, 4):
+            db.register("mapped", pairs.assign(area_m2=[600, 390, 10, 0.01])[:known])
+            db.register("terms", db.sql(query("change_terms")))
+            found = db.sql(query("area_estimates"), params={"z": 2}).filter("quantity = 'net_change' and class = 'b'")
+            limits += found.select("area_low_m2, area_high_m2").fetchall()
+    assert limits[0] == pytest.approx(limits[1]) and limits[0][0] < 0
+
+
 def test_intervals_hold_a_rare_class_that_a_large_stratum_hides(drawn):
     """Each draw has a class of its own. 1% of the ground is mapped as it, and a third of it lies in the rest."""
     sizes, areas, shares = np.array([30, 370]), np.array([1, 99]), np.array([0.8, 0.004])

@@ -45,3 +45,8 @@ def test_a_rectangle_reads_no_other_tile(root, tmp_path, view, column):
 
 def test_ibis_can_read_a_rectangle(root):
     assert connect(root).sql(f"select * from pixels_drone_within{PLOT}").count().execute() == 4 * 6
+
+
+def test_the_arguments_may_be_a_tables_own_x_and_y(root):
+    places = f"(select {PLOT[0]} as x, {PLOT[1]} as y)"
+    assert rows(root, f"select count(*) from {places}, pixels_drone_within(x, y, x + 30, y + 50)") == [(4 * 6,)]

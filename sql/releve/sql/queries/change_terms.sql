@@ -21,3 +21,14 @@ select
     area_m2 as mapped_area_m2
 from counted
 where is_change or quantity = 'transition'
+union all
+-- The limits of a net change allow for missed gains and missed losses, even where only one of them was seen.
+select distinct
+    quantity,
+    class,
+    null as class_to,
+    null as reference,
+    -sign as sign,
+    0 as mapped_area_m2
+from counted
+where is_change and quantity = 'net_change'

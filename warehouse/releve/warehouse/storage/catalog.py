@@ -52,7 +52,7 @@ def refresh_catalog(manifest: Manifest) -> None:
     root = manifest.root
     with manifest.locked():
         shown = manifest.shown()
-        content = fingerprint(_VERSION, manifest.digest(), list(shown), macros(), TABLES)
+        content = fingerprint(manifest.digest(), list(shown), macros(), TABLES)
         if _stamped_content(root) == content:
             return
         with replacing(root / CATALOG) as path, open_study_files(root) as connection:
@@ -71,9 +71,9 @@ def _is_of_this_format(root: Path) -> bool:
 
 
 def _identity(root: Path) -> str:
-    """Of the file itself. No copy or archive carries this along."""
+    """Of the file itself and the code that built it. No copy or archive carries this along."""
     status = (root / CATALOG).lstat()
-    return f"{status.st_ino}-{status.st_ctime_ns}-{status.st_size}"
+    return f"{_VERSION}-{status.st_ino}-{status.st_ctime_ns}-{status.st_size}"
 
 
 def _stamped_content(root: Path) -> str | None:

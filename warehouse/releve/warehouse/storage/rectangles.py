@@ -25,8 +25,11 @@ def rectangle_macros(entries: Iterable[Entry]) -> Iterator[str]:
                     grids[name][rows].append(entry.details["grid"])
     for name, own in grids.items():
         macro = identifier(f"{name}_within")
-        selects = (f"select * from {identifier(name)} where {rows} and {_within(own[rows])}" for rows in own)
-        yield f"create macro {macro}(_x_min, _y_min, _x_max, _y_max) as table {' union all '.join(selects)}"
+        # Under their own names, the view's columns would take the place of a caller's x and y among the arguments.
+        renamed = f"select columns('(.*)') as 'cell_\\1' from {identifier(name)}"
+        found = " union all ".join(f"from ({renamed} where {rows}) where {_within(own[rows])}" for rows in own)
+        query = f"select columns('^cell_(.*)') as '\\1' from ({found})"
+        yield f"create macro {macro}(_x_min, _y_min, _x_max, _y_max) as table {query}"
         description = (
             f"The rows of {name} whose x and y lie in a rectangle. Takes x_min, y_min, x_max and y_max in the grid's "
             "CRS, and reads only the tiles that they reach."
@@ -42,7 +45,10 @@ def _within(grids: Sequence[dict[str, Any]]) -> str:
     rows = [
         f"({double(grid['top'])} - {y}) / {double(grid['cell_height'])}" for grid in grids for y in ("_y_min", "_y_max")
     ]
-    return f'x between _x_min and _x_max and y between _y_min and _y_max and col {_span(cols)} and "row" {_span(rows)}'
+    return (
+        "cell_x between _x_min and _x_max and cell_y between _y_min and _y_max "
+        f"and cell_col {_span(cols)} and cell_row {_span(rows)}"
+    )
 
 
 def _span(places: Sequence[str]) -> str:
