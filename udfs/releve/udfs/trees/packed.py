@@ -30,7 +30,8 @@ class PackedTrees:
     """Trees one after another, each in preorder.
 
     The order alone gives the shape of the trees, so there is no link that a damaged file could point astray.
-    Splits and leaves are each numbered in this order, through all the trees.
+    Splits and leaves are each numbered in this order, through all the trees. What only the making of a scorer needs
+    is worked out by methods and not kept, since a large forest has tens of millions of nodes.
     """
 
     n_features: int
@@ -116,8 +117,7 @@ class PackedTrees:
     def is_split(self) -> NDArray[np.bool_]:
         return self.feature >= 0
 
-    @cached_property
-    def split_number(self) -> NDArray[np.int32]:
+    def split_numbers(self) -> NDArray[np.int32]:
         """Per node: the number of splits before it."""
         return np.cumsum(self.is_split, dtype=np.int32) - self.is_split
 
@@ -125,7 +125,6 @@ class PackedTrees:
     def used_features(self) -> NDArray[np.intp]:
         return np.unique(self.feature[self.is_split]).astype(np.intp)
 
-    @cached_property
     def _balance(self) -> NDArray[np.int32]:
         """Splits less leaves, before each node and after the last. It reaches a new low as each tree ends."""
         return np.cumulative_sum(self.is_split * np.int8(2) - 1, dtype=np.int32, include_initial=True)
@@ -133,7 +132,7 @@ class PackedTrees:
     @cached_property
     def tree_start(self) -> NDArray[np.intp]:
         """Each tree's first node, then the number of nodes."""
-        return np.flatnonzero(np.diff(np.minimum.accumulate(self._balance), prepend=1))
+        return np.flatnonzero(np.diff(np.minimum.accumulate(self._balance()), prepend=1))
 
     @property
     def n_trees(self) -> int:
@@ -148,8 +147,7 @@ class PackedTrees:
     def leaf_first_term(self) -> NDArray[np.uint32]:
         return np.cumulative_sum(self.leaf_size, dtype=np.uint32, include_initial=True)
 
-    @cached_property
-    def leaf_vote(self) -> NDArray[np.int32]:
+    def leaf_votes(self) -> NDArray[np.int32]:
         """Per leaf: the score to which it adds one whole vote and nothing else, or -1."""
         first_term, votes = self.leaf_first_term[:-1], np.full(len(self.leaf_size), -1, np.int32)
         is_vote = self.leaf_size == 1
@@ -157,12 +155,12 @@ class PackedTrees:
         votes[is_vote] = self.term_score[first_term[is_vote]]
         return votes
 
-    @cached_property
     def children(self) -> NDArray[np.int32]:
         """(splits, 2): the left and right node of each split."""
         # A right child is the next node that has as many right branches still to come as its parent had.
-        to_come = self._balance - np.minimum.accumulate(self._balance)
-        order = np.argsort(narrowest(to_come[:-1]), kind="stable")
+        to_come = self._balance()
+        to_come -= np.minimum.accumulate(to_come)
+        order = np.argsort(narrowest(to_come[:-1]), kind="stable").astype(np.int32)
         next_alike = np.zeros(len(order), np.int32)
         next_alike[order[:-1]] = order[1:]
         splits = np.flatnonzero(self.is_split).astype(np.int32)

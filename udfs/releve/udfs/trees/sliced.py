@@ -73,17 +73,17 @@ class Slicer:
 
 def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
     # Breadth first, a step seldom needs the result of the one before, so the processor overlaps them.
-    order = _breadth_first(trees)
+    children, leaf_slot = trees.children(), trees.leaf_votes()
+    order = _breadth_first(trees, children)
     turn = np.zeros(len(trees.feature), np.int32)
     turn[np.flatnonzero(trees.is_split)[order]] = np.arange(len(order))
-    ring_size = int((turn[trees.children] - turn[trees.is_split][:, None]).max(initial=1))
+    ring_size = int((turn[children] - turn[trees.is_split][:, None]).max(initial=1))
     first_weighted_slot = trees.n_scores + ring_size
 
-    is_vote = trees.leaf_vote >= 0
+    is_vote = leaf_slot >= 0
     weighted = np.flatnonzero(~is_vote)
     tree_first_weighted = np.searchsorted(weighted, trees.tree_start - trees.tree_first_split)
     n_weighted = np.diff(tree_first_weighted)
-    leaf_slot = trees.leaf_vote.copy()
     leaf_slot[weighted] = first_weighted_slot + np.arange(len(weighted)) - tree_first_weighted[:-1].repeat(n_weighted)
     slot = trees.n_scores + turn % ring_size
     slot[~trees.is_split] = leaf_slot
@@ -91,7 +91,7 @@ def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
     steps = np.empty(len(order), _STEP)
     steps["high"], steps["low"], steps["missing"] = table.high, table.low, table.missing
     steps["source"] = slot[trees.is_split]
-    steps["left"], steps["right"] = slot[trees.children].T
+    steps["left"], steps["right"] = slot[children].T
     return _Program(
         steps=steps.take(order),
         tree_first_step=trees.tree_first_split,
@@ -106,12 +106,12 @@ def _compile(trees: PackedTrees, table: TableLayout) -> _Program:
     )
 
 
-def _breadth_first(trees: PackedTrees) -> NDArray:
+def _breadth_first(trees: PackedTrees, children: NDArray) -> NDArray:
     """The splits tree by tree, and within a tree level by level."""
-    nodes, levels = trees.tree_start[:-1], []
+    nodes, levels, numbers = trees.tree_start[:-1], [], trees.split_numbers()
     while len(nodes):
-        levels.append(trees.split_number[nodes[trees.is_split[nodes]]])
-        nodes = trees.children[levels[-1]].astype(np.intp).ravel()
+        levels.append(numbers[nodes[trees.is_split[nodes]]])
+        nodes = children[levels[-1]].astype(np.intp).ravel()
     splits = np.concatenate(levels)
     tree = np.arange(trees.n_trees, dtype=np.uint16).repeat(np.diff(trees.tree_first_split))
     return splits[np.argsort(tree[splits], kind="stable")]

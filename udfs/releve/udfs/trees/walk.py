@@ -13,10 +13,10 @@ _ROWS_ABREAST = 256
 class Walker:
     def __init__(self, trees: PackedTrees) -> None:
         self._trees = trees
-        leaf_number = np.arange(len(trees.feature), dtype=np.int32) - trees.split_number
+        children, votes = trees.children(), trees.leaf_votes()
         # A link is a split's number, or the bitwise complement of a leaf: its vote, or else its number after the votes.
-        links = np.where(trees.is_split, trees.split_number, ~(leaf_number + trees.n_scores))
-        links[np.flatnonzero(~trees.is_split)[trees.leaf_vote >= 0]] = ~trees.leaf_vote[trees.leaf_vote >= 0]
+        links = trees.split_numbers()
+        links[~trees.is_split] = ~np.where(votes >= 0, votes, np.arange(len(votes), dtype=np.int32) + trees.n_scores)
         self._roots = links[trees.tree_start[:-1]]
         # Large trees wait for memory, and a forest's splits fit four to a cache line.
         thresholds = narrowest(trees.threshold)
@@ -24,7 +24,7 @@ class Walker:
         self._splits = np.empty(len(thresholds), np.dtype(fields, align=True))
         self._splits["threshold"] = thresholds
         self._splits["test"] = 2 * trees.feature[trees.is_split] + ~trees.missing_left
-        self._splits["links"] = links[trees.children]
+        self._splits["links"] = links[children]
 
     def add_scores(self, features: NDArray, scores: NDArray[np.float64]) -> None:
         """Adds each row's leaves to its scores, in the order of the trees."""

@@ -17,6 +17,7 @@ from releve.warehouse.features.query import FeatureQuery
 from releve.warehouse.features.series import Input
 from releve.warehouse.features.states import NODATA_REASONS, USABLE
 from releve.warehouse.features.texture import TextureReader
+from releve.warehouse.features.tiling import Tiling, tiling
 from releve.warehouse.grid import Window
 from releve.warehouse.imagery.layers import LayerReader
 from releve.warehouse.imagery.observations import Observations
@@ -26,9 +27,7 @@ from releve.warehouse.region import TileCells, by_tile
 from releve.warehouse.sensor import Partition
 
 _STATE = "_state"
-_VALUES_PER_THREAD = 2**24
-_VALUES_IN_ALL = 3 * 2**26
-"""800 MB, which leaves room within 2 GB for the libraries and the models."""
+_VALUES_IN_A_BATCH = 2**24
 
 
 class FeatureReader:
@@ -63,13 +62,14 @@ class FeatureReader:
         self._bands: dict[tuple[int, int], list[str]] = defaultdict(list, {(0, position): [] for position in days})
         for source, band, position in sorted(self._query.inputs | self._images.inputs):
             self._bands[source, position].append(band)
-        width = 1 + self._query.width + self._images.width + len(wanted)
-        self.batch_rows = max(1024, _VALUES_PER_THREAD // width)
-        cleaning = experiment.settings.cleaning
-        has_margin = bool(self._textures.margin or cleaning.smoothing_radius or cleaning.min_area_m2)
-        self.tile_size = study.settings.compute.tile_size or _tile_size(width, has_margin)
-        self.threads = max(1, min(study.threads, _VALUES_IN_ALL // (width * min(self.tile_size, TILE) ** 2)))
-        """Fewer than the study's where very wide tiles would otherwise fill the memory."""
+        self._study, self._width = study, 1 + self._query.width + self._images.width + len(wanted)
+        self.batch_rows = max(1024, _VALUES_IN_A_BATCH // self._width)
+        self.tile_size, self.threads = self.tiling()
+
+    def tiling(self, more_values: int = 0) -> Tiling:
+        """For a caller that holds so many more values for each cell of a tile."""
+        study, has_texture = self._study, bool(self._textures.margin)
+        return tiling(self._width + more_values, study.threads, has_texture, study.settings.compute.tile_size)
 
     def close(self) -> None:
         self._layers.close()
@@ -144,15 +144,6 @@ class FeatureReader:
         state, is_masked = columns[_STATE], mask > 0
         state[is_masked] = mask[is_masked] + len(NODATA_REASONS)
         return Cells(features, state, columns[CLEAR_COUNT])
-
-
-def _tile_size(width: int, has_margin: bool) -> int:
-    """The largest that fits, since a stored tile is decoded whole for each part of it that is read."""
-    # The margin that texture and cleaning need around each tile is worth more memory to spare.
-    affordable = _VALUES_PER_THREAD * (4 if has_margin else 1)
-    larger = [side * TILE for side in (2, 4)[: 1 + has_margin] if width * (side * TILE) ** 2 <= affordable]
-    smaller = [side for side in (TILE, TILE // 2) if width * side**2 <= _VALUES_IN_ALL]
-    return max([*larger, *smaller, TILE // 4])
 
 
 def _batches(parts: Iterable[dict[Any, NDArray]], rows: int) -> Iterator[dict[Any, NDArray]]:

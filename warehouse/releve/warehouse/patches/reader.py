@@ -12,6 +12,7 @@ from releve.warehouse.experiment import Experiment
 from releve.warehouse.features.cells import Cells
 from releve.warehouse.features.reader import FeatureReader
 from releve.warehouse.features.states import FIRST_MASK, NODATA_REASONS, USABLE
+from releve.warehouse.features.tiling import Tiling
 from releve.warehouse.grid import Window
 from releve.warehouse.parallel import in_order
 from releve.warehouse.patches import network_errors
@@ -44,6 +45,10 @@ class PatchReader:
         self._block = max(1, min(_BLOCK_PIXELS, int(self._pixels.batch_rows**0.5)) // plan.side)
         self.tile_size = min(experiment.study.settings.compute.tile_size or 2 * self._block, 2 * self._block)
         self.threads, self.batch_rows = self._pixels.threads, self.tile_size**2
+
+    def tiling(self, _more_values: int = 0) -> Tiling:
+        """The patches of a tile are few beside its pixels."""
+        return Tiling(self.tile_size, self.threads)
 
     def close(self) -> None:
         self._pixels.close()

@@ -89,7 +89,9 @@ class Map(FeatureReadingStep):
 
         with ExitStack() as stack:
             readers = [stack.enter_context(self.sibling(Map, year).features(wanted)) for year in years]
-            yield self._work(cells_of, readers[0].tile_size, readers[0].threads)
+            # Cleaning keeps each year's features, and several copies of the classes' probabilities.
+            kept = (len(years) - 1) * len(wanted) + 4 * len(years) * len(self._ensemble.classes)
+            yield self._work(cells_of, *readers[0].tiling(kept if cleaner.is_used else 0))
 
     @cached_property
     def _ensemble(self) -> Ensemble:
