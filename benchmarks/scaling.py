@@ -27,8 +27,9 @@ def cores_and_area(root: Path, options: argparse.Namespace) -> list[bool]:
     def mapped(threads: int, copies: int):
         return mapped_anew(root / "study", f"[compute]\nthreads = {threads}", f"../{copies}/imagery")
 
-    # The first pass may compile kernels.
-    _, one, two, large, large_on_one = (mapped(*own) for own in ((2, 1), (1, 1), (2, 1), (2, 10), (1, 10)))
+    # The better of two passes by turns, since the first may compile kernels or find the files on disk.
+    passes = [[mapped(threads, copies) for copies in (1, 10) for threads in (1, 2)] for _ in range(2)]
+    one, two, large_on_one, large = map(min, *passes)
     print(f"Files to map: {two}. At ten times the area: {large}")
     return [
         report("Two cores", "one", one.seconds, two.seconds),
