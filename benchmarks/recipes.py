@@ -8,9 +8,9 @@ from pathlib import Path
 
 from releve.pipeline.history import open_history
 from releve.warehouse.demo.study import usual_size, write_demo
+from releve.warehouse.scaffold.recipes import recipe_names
 from timing import RELEVE, Cost, in_a_process, scales, slowest
 
-RECIPES = ("automatic", "habitats", "crowns", "texture", "spectral", "treeline")
 SEED = 7
 """Not the demos' own."""
 
@@ -42,7 +42,7 @@ def measure(recipe: str, times: int) -> Cost:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--recipes", nargs="+", choices=RECIPES, default=RECIPES)
+    parser.add_argument("--recipes", nargs="+", choices=recipe_names(), default=recipe_names())
     parser.add_argument("--times", type=int, default=10, help="the larger landscape's multiple of the area")
     options = parser.parse_args()
     verdicts = [scales(measure(own, 1), measure(own, options.times), options.times) for own in options.recipes]

@@ -50,8 +50,8 @@ def at_most(what: str, ratio: float, limit: float) -> bool:
     return ratio <= limit
 
 
-def slowest(seconds: dict[str, float], count: int = 6) -> str:
-    return ", ".join(f"{name} {seconds[name]:.3g}" for name in sorted(seconds, key=seconds.get, reverse=True)[:count])
+def slowest(seconds: dict[str, float]) -> str:
+    return ", ".join(f"{name} {seconds[name]:.3g}" for name in sorted(seconds, key=seconds.get, reverse=True)[:6])
 
 
 def scales(small: Cost, large: Cost, times: float) -> bool:

@@ -14,8 +14,9 @@ def within_percentiles(features: NDArray, strata: NDArray, low: float, high: flo
     passes = np.ones(len(features), bool)
     for stratum in np.unique(strata):
         rows = np.flatnonzero(strata == stratum)
+        own = features[rows]
         # A feature that no row has would make NumPy warn.
-        own = features[rows][:, ~np.isnan(features[rows]).all(axis=0)]
+        own = own[:, ~np.isnan(own).all(axis=0)]
         lowest, highest = (np.nanpercentile if np.isnan(own).any() else np.percentile)(own, [low, high], axis=0)
         is_typical = ~((own < lowest) | (own > highest)).any(axis=1)
         if is_typical.sum() >= FEWEST_LEFT:

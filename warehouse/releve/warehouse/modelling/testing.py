@@ -18,7 +18,7 @@ from releve.warehouse.region import TileCells, by_tile
 from releve.warehouse.sensor import Partition
 
 _BATCH_BYTES = 2**25
-"""Of models as they are stored. A forest takes eight times as much while it scores."""
+"""Of models as they are stored. A forest takes several times as much while it scores."""
 
 
 class HeldOut(NamedTuple):

@@ -17,7 +17,7 @@ from releve.warehouse.modelling.ensemble import Ensemble
 from releve.warehouse.steps.base import Database, Step, distinct, first_row
 from releve.warehouse.steps.features import Features, Landscape
 from releve.warehouse.steps.models import Models, Split, TrainingStep
-from releve.warehouse.storage.output import Output
+from releve.warehouse.storage.output import ROWS_IN_A_GROUP, Output
 from releve.warehouse.tables.validation import PREDICTIONS
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 UNSEEN_GROUPS, TEST_LABELS, OTHER_YEARS, OUT_OF_BAG = "unseen_groups", "test_labels", "other_years", "out_of_bag"
 RANDOM_PIXELS = "random_pixels"
-_ROWS_IN_A_GROUP = 122_880
 
 
 class _Answered(NamedTuple):
@@ -94,7 +93,7 @@ class Predictions(TrainingStep):
             parts.append(_Answered(final.name, UNSEEN_GROUPS, *voted))
         parts += [*self._other_years(db, validator, final, samples), *self._out_of_bag(samples)]
         parts = self._on_mapped_ground(parts, samples, final, out.entry.notes)
-        out.write_in_parts(PREDICTIONS, map(db.from_arrow, _tables(samples, parts)), most_in_a_group=_ROWS_IN_A_GROUP)
+        out.write_in_parts(PREDICTIONS, map(db.from_arrow, _tables(samples, parts)), most_in_a_group=ROWS_IN_A_GROUP)
         out.entry.details["model"] = final.name
 
     def metrics(self, db: Database) -> dict[str, float | int | str | None]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Rows: TypeAlias = "duckdb.DuckDBPyRelation | Sequence[Mapping[str, Any]]"
-_ROWS_IN_A_GROUP = 122_880
+ROWS_IN_A_GROUP = 122_880
 
 
 class Output:
@@ -38,7 +38,7 @@ class Output:
 
     def write(self, table: Table, rows: Rows) -> None:
         """Store rows in the table's declared columns, types and order. Geometry comes as WKB."""
-        self.write_in_parts(table, [rows], most_in_a_group=_ROWS_IN_A_GROUP)
+        self.write_in_parts(table, [rows], most_in_a_group=ROWS_IN_A_GROUP)
 
     def write_in_parts(self, table: Table, parts: Iterable[Rows], most_in_a_group: int = 2**20) -> None:
         """As `write`, with one part in memory at a time. Each is ordered by itself, and becomes a row group."""
